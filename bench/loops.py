@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from measure import Array, Program, compare, print_header, print_row
+from measure import Array, Program, draw, print_header, print_row, time_beside_xla
 
 STEPS = 100_000
 
@@ -31,14 +30,7 @@ def recurrence(xs: jax.Array, w: jax.Array) -> tuple[jax.Array, jax.Array]:
     return lax.scan(step, jnp.zeros_like(xs[0]), xs)
 
 
-def wait_for(function: Callable[..., object], arguments: list[Array]) -> None:
-    jax.block_until_ready(function(*arguments))
-
-
 def bench_scan(folder: Path, rounds: int) -> None:
-    def draw(*shape: int) -> Array:
-        return np.random.default_rng(0).standard_normal(shape, np.float32)
-
     cases: dict[str, tuple[Callable[..., tuple[jax.Array, jax.Array]], list[Array]]] = {
         "moving average of a scalar": (moving_average, [draw(STEPS)]),
         "moving average of 8": (moving_average, [draw(STEPS, 8)]),
@@ -46,13 +38,7 @@ def bench_scan(folder: Path, rounds: int) -> None:
     }
     print_header(f"scan of {STEPS:,} steps", "RLX ms", "XLA ms", "speed ratio")
     for number, (name, (function, inputs)) in enumerate(cases.items()):
-        arguments = jax.device_put(inputs)
-        lowered = jax.jit(function).lower(*arguments)
-        xla = lowered.compile()
-        program = Program(folder / f"scan{number}", lowered.as_text(), inputs, {})
-        program.check([np.asarray(result) for result in xla(*arguments)])
-        (result,) = compare([program], functools.partial(wait_for, xla, arguments), rounds)
-        print_row(name, *result.cells())
+        time_beside_xla(name, function, inputs, folder / f"scan{number}", rounds)
 
 
 def update_rows(table: jax.Array, steps: jax.Array) -> jax.Array:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import numpy.typing as npt
 from safetensors.numpy import save_file
@@ -109,3 +110,19 @@ def compare(
             comparison.rlx.append(program.time())
         peer_times.append(time_calls(peer))
     return comparisons
+
+
+def draw(*shape: int) -> Array:
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def time_beside_xla(
+    name: str, function: Callable[..., Any], inputs: list[Array], folder: Path, rounds: int
+) -> None:
+    arguments = jax.device_put(inputs)
+    lowered = jax.jit(function).lower(*arguments)
+    xla = lowered.compile()
+    program = Program(folder, lowered.as_text(), inputs, {})
+    program.check([np.asarray(result) for result in jax.tree.leaves(xla(*arguments))])
+    (result,) = compare([program], lambda: jax.block_until_ready(xla(*arguments)), rounds)
+    print_row(name, *result.cells())

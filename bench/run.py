@@ -19,6 +19,7 @@ import model as gpt2
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
 from measure import Array, Comparison, Program, compare, print_header, print_row
+from untuned import bench_untuned
 
 TOKENS = 128
 MATMULS = [
@@ -91,6 +92,9 @@ def bench_matmul(name: str, m: int, n: int, k: int, folder: Path, rounds: int) -
         print_row(name, operands, *result.cells())
 
 
+OTHERS = [bench_dynamic, bench_scan, bench_row_update, bench_legalize, bench_log_eig, bench_untuned]
+
+
 def describe_machine(threads: int) -> str:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     blas = next(pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas")
@@ -137,7 +141,7 @@ def main() -> None:
             print_header("M x N x K", "operands", "RLX ms", "BLAS ms", "speed ratio")
         for name in chosen:
             bench_matmul(name, *matmuls[name], Path(folder), args.rounds)
-        for bench in (bench_dynamic, bench_scan, bench_row_update, bench_legalize, bench_log_eig):
+        for bench in OTHERS:
             if re.search(args.k, bench.__name__.removeprefix("bench_")):
                 bench(Path(folder), args.rounds)
 
