@@ -3,17 +3,20 @@
 add_custom_target(RLXGeneratedHeaders)
 add_custom_target(RLXReference ALL)
 
+# NDEBUG changes the layout of some of LLVM's classes.
+set(RLX_MATCH_LLVM_ASSERTIONS
+  "$<IF:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>,-UNDEBUG,-DNDEBUG>")
+
 # What everything that includes MLIR is compiled and linked with.
 add_library(RLXUsesMLIR INTERFACE)
 target_include_directories(RLXUsesMLIR SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 # Nearly all compile time is spent inside the MLIR and LLVM libraries, so -O1
-# costs users nothing and shortens the build. NDEBUG has to match those
-# libraries, as it changes the layout of some of their classes.
+# costs users nothing and shortens the build.
 target_compile_options(RLXUsesMLIR INTERFACE -O1 -fno-exceptions
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
   "$<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>"
-  "$<IF:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>,-UNDEBUG,-DNDEBUG>")
+  ${RLX_MATCH_LLVM_ASSERTIONS})
 target_link_libraries(RLXUsesMLIR INTERFACE MLIR LLVM)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
@@ -48,11 +51,11 @@ function(rlx_tablegen parent source)
   add_dependencies(${parent} ${target})
 endfunction()
 
-# rlx_generate_dialect(<folder> <Name> <dialect> [ENUMS] [ATTRS])
+# rlx_generate_dialect(<folder> <Name> <dialect> [ENUMS] [ATTRS] [TYPES])
 #
 # Generates the headers of the dialect whose ops are in <folder>/<Name>Ops.td.
 function(rlx_generate_dialect folder name dialect)
-  cmake_parse_arguments(PARSE_ARGV 3 ARG "ENUMS;ATTRS" "" "")
+  cmake_parse_arguments(PARSE_ARGV 3 ARG "ENUMS;ATTRS;TYPES" "" "")
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   set(stem ${folder}/${name})
   set(jobs
@@ -69,6 +72,11 @@ function(rlx_generate_dialect folder name dialect)
     list(APPEND jobs
       "${stem}Attrs.h.inc -gen-attrdef-decls -attrdefs-dialect=${dialect}"
       "${stem}Attrs.cpp.inc -gen-attrdef-defs -attrdefs-dialect=${dialect}")
+  endif()
+  if(ARG_TYPES)
+    list(APPEND jobs
+      "${stem}Types.h.inc -gen-typedef-decls -typedefs-dialect=${dialect}"
+      "${stem}Types.cpp.inc -gen-typedef-defs -typedefs-dialect=${dialect}")
   endif()
   rlx_tablegen(RLXGeneratedHeaders ${stem}Ops.td ${jobs})
 endfunction()

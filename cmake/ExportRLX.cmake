@@ -1,21 +1,44 @@
-# RLX::Plugin and RLX::Kernels are what an extension links to. A project outside
-# this tree gets them from `find_package(RLX CONFIG)`, with RLX_DIR set to the
-# build folder.
+# What `find_package(RLX CONFIG)` gives, in the build folder and once installed:
+#
+#   RLX::Runtime   rlx-c/Runtime.h, which needs no LLVM
+#   RLX::Compiler  rlx-c/Compiler.h and rlx-c/Graph.h as well
+#   RLX::Kernels   rlx-c/Kernels.h, which links to nothing
+#   RLX::Dialect   the C++ headers and MLIR, for a tool or a plugin
 
 add_library(RLXKernels INTERFACE)
-target_include_directories(RLXKernels INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(RLXKernels INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-add_library(RLXPlugin INTERFACE)
-target_compile_features(RLXPlugin INTERFACE cxx_std_20)
-target_link_libraries(RLXPlugin INTERFACE RLXCompiler RLXKernels RLXUsesMLIR)
+add_library(RLXDialectAPI INTERFACE)
+target_compile_features(RLXDialectAPI INTERFACE cxx_std_20)
+target_compile_options(RLXDialectAPI INTERFACE ${RLX_MATCH_LLVM_ASSERTIONS})
+target_include_directories(RLXDialectAPI SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+target_link_libraries(RLXDialectAPI INTERFACE RLXCompiler MLIR LLVM)
 
-foreach(name Kernels Plugin)
+foreach(name Compiler Kernels Runtime)
   set_target_properties(RLX${name} PROPERTIES EXPORT_NAME ${name})
   add_library(RLX::${name} ALIAS RLX${name})
 endforeach()
-export(TARGETS RLXCompiler RLXKernels RLXPlugin RLXUsesMLIR NAMESPACE RLX::
-  FILE RLXTargets.cmake)
-file(CONFIGURE OUTPUT RLXConfig.cmake CONTENT [[
-find_package(MLIR REQUIRED CONFIG PATHS "@MLIR_DIR@" NO_DEFAULT_PATH)
-include("${CMAKE_CURRENT_LIST_DIR}/RLXTargets.cmake")
-]] @ONLY)
+set_target_properties(RLXDialectAPI PROPERTIES EXPORT_NAME Dialect)
+add_library(RLX::Dialect ALIAS RLXDialectAPI)
+
+install(TARGETS rlx-compile rlx-opt rlx-run DESTINATION bin)
+install(TARGETS RLXCompiler RLXKernels RLXRuntime EXPORT RLXTargets
+  DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS RLXDialectAPI EXPORT RLXDialectTargets)
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ DESTINATION include
+  FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
+  PATTERN CMakeFiles EXCLUDE)
+foreach(targets RLXTargets RLXDialectTargets)
+  export(EXPORT ${targets} NAMESPACE RLX:: FILE ${targets}.cmake)
+  install(EXPORT ${targets} NAMESPACE RLX:: DESTINATION lib/cmake/RLX)
+endforeach()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(RLXConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+configure_file(cmake/RLXConfig.cmake.in RLXConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/RLXConfig.cmake
+  ${PROJECT_BINARY_DIR}/RLXConfigVersion.cmake DESTINATION lib/cmake/RLX)

@@ -39,13 +39,16 @@ install_packages() {
 use_python_group() {
   local stamp=.venv/.group-$1
   if ! cmp -s pyproject.toml "$stamp"; then
-    install_packages python3 python3-venv
+    install_packages python3 python3-dev python3-venv
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
       die "Python 3.11 or later is needed"
     say "installing the Python packages of the group '$1' into .venv"
     [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-    .venv/bin/pip install --quiet 'pip>=25.1'
-    .venv/bin/pip install --quiet --group "$1"
+    [[ -x .venv/bin/uv ]] || .venv/bin/pip install --quiet 'pip>=25.1' uv
+    # uv links from its cache, where pip would unpack gigabytes of PyTorch. But it
+    # reads none of pip's settings, so pip is the way out.
+    .venv/bin/uv pip install --quiet --system-certs --python .venv/bin/python --group "$1" ||
+      .venv/bin/pip install --quiet --group "$1"
     cp pyproject.toml "$stamp"
   fi
   export PATH=$PWD/.venv/bin:$PATH

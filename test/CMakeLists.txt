@@ -7,13 +7,13 @@ add_executable(rlx-unit-tests
   Runtime/ThreadPoolTest.cpp)
 target_include_directories(rlx-unit-tests PRIVATE .)
 target_link_libraries(rlx-unit-tests PRIVATE
-  GTest::gtest_main RLXCompiler RLXRuntimeCore)
+  GTest::gtest_main RLXCompiler fmt::fmt-header-only)
 
 # The header has to be C as well as C++.
 target_sources(rlx-unit-tests PRIVATE CAPI/FromC.c)
 
 add_library(RLXWrongPlugin MODULE Conversion/Legalize/WrongPlugin.cpp)
-target_link_libraries(RLXWrongPlugin PRIVATE RLX::Plugin)
+target_link_libraries(RLXWrongPlugin PRIVATE RLX::Dialect)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom-op custom-op)
 
 # build/test/lit is LLVM's own, which is seldom on PATH.

@@ -1,26 +1,23 @@
 #ifndef RLX_C_COMPILER_H
 #define RLX_C_COMPILER_H
 
-// Compiles MLIR to an artifact. Nothing here prints, exits or throws.
+// Compiles MLIR to an artifact. This is libRLXCompiler.so, and the rules of
+// Runtime.h hold.
 
-#include <stddef.h>
+#include "rlx-c/Runtime.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define RLX_API __attribute__((visibility("default")))
-
 // NOLINTBEGIN(modernize-use-using): this is C.
-typedef struct RlxError RlxError;
 typedef struct RlxCompiler RlxCompiler;
 typedef struct RlxArtifact RlxArtifact;
 // NOLINTEND(modernize-use-using)
 
-/// The diagnostics, as a compiler prints them. Valid as long as `error`.
-RLX_API const char *rlxErrorGetDescription(const RlxError *error);
-/// Does nothing for NULL, like every function that destroys.
-RLX_API void rlxErrorDestroy(RlxError *error);
+/// Whether the op of the `torch` dialect called `name`, like
+/// `torch.aten.add.Tensor`, is imported.
+RLX_API int rlxImportsTorchOp(const char *name);
 
 /// Loads a plugin with custom ops or decompositions, for all that is compiled
 /// from then on. Nothing may be compiling meanwhile. Returns NULL on success.
@@ -43,15 +40,21 @@ RLX_API void rlxCompilerAddWeight(RlxCompiler *compiler, const char *name);
 /// Gives the target a kernel for the opaque custom ops called `name`.
 RLX_API void rlxCompilerAddKernel(RlxCompiler *compiler, const char *name);
 
+/// Makes weights and kernels of all that `loader` has now.
+RLX_API void rlxCompilerAddLoader(RlxCompiler *compiler,
+                                  const RlxLoader *loader);
+
+/// If `show` is not 0 and the standard error is a terminal, a long compile
+/// keeps a line there with its stage and its time.
+RLX_API void rlxCompilerSetShowProgress(RlxCompiler *compiler, int show);
+
 /// If `verify` is not 0, the artifact is one for the interpreter, and a call of
 /// it also checks each rewrite that the target needs, on that call's inputs.
 RLX_API void rlxCompilerSetVerify(RlxCompiler *compiler, int verify);
 
 /// Compiles `size` bytes of MLIR text or bytecode, which diagnostics refer to
-/// as `sourceName`. Thread-safe.
-///
-/// On success returns NULL; free `*outArtifact` with rlxArtifactDestroy.
-/// On failure sets `*outArtifact` to NULL; free the error with rlxErrorDestroy.
+/// as `sourceName`, or finds the artifact in the cache on disk. An error's
+/// description has the diagnostics, as a compiler prints them.
 RLX_API RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
                                      const char *sourceName, const void *source,
                                      size_t size, RlxArtifact **outArtifact);
@@ -60,9 +63,6 @@ RLX_API RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
 RLX_API const void *rlxArtifactGetData(const RlxArtifact *artifact);
 RLX_API size_t rlxArtifactGetSize(const RlxArtifact *artifact);
 RLX_API void rlxArtifactDestroy(RlxArtifact *artifact);
-
-struct RlxBuffer;
-struct RlxContext;
 
 /// For the runtime: the entry point of an artifact for the interpreter, whose
 /// code section is the `size` bytes at `code`. Thread-safe.

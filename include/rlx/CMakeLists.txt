@@ -16,6 +16,9 @@ foreach(name CHLO Shardy StableHLO)
     "Dialect/StableHLO/${name}Ops.md -gen-op-doc")
 endforeach()
 
+rlx_generate_dialect(Dialect/Torch TMTensor tm_tensor)
+rlx_generate_dialect(Dialect/Torch Torch torch TYPES)
+
 rlx_generate_passes(Codegen/CPU RLXCodegenCPU)
 rlx_generate_passes(Codegen/Common RLXCodegenCommon)
 rlx_generate_passes(Conversion RLXConversion)

@@ -4,6 +4,7 @@
 #include "rlx/Dialect/RLX/IR/RLX.h"
 #include "rlx/Runtime/ABI.h"
 #include "rlx/Runtime/Core/HostCpu.h"
+#include "rlx/Support/RuntimeTypes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -11,17 +12,6 @@
 
 using namespace mlir;
 using namespace mlir::rlx;
-
-static rlxrt::TensorType convertType(Type type) {
-  auto tensor = cast<RankedTensorType>(type);
-  std::string element;
-  llvm::raw_string_ostream(element) << tensor.getElementType();
-  rlxrt::TensorType result{rlxrt::findElementType(element), {}};
-  for (int64_t extent : tensor.getShape())
-    result.shape.push_back(
-        Index(extent).getStaticOr(rlxrt::TensorType::kDynamic));
-  return result;
-}
 
 /// An attribute that JSON has no type for becomes its text.
 static llvm::json::Value toJSON(Attribute attribute) {
@@ -67,7 +57,7 @@ static rlxrt::KernelCall describeCall(CustomOp op) {
   if (op.getAttrsAttr())
     call.attributes = llvm::formatv("{0}", toJSON(op.getAttrsAttr()));
   for (Value tensor : llvm::concat<Value>(op.getInputs(), op.getResults()))
-    call.types.push_back(convertType(tensor.getType()));
+    call.types.push_back(toRuntimeType(tensor.getType()));
   return call;
 }
 
@@ -103,11 +93,11 @@ void ArtifactWriter::readSignature(ModuleOp module) {
         {attributes.getAs<StringAttr>(RLXDialect::NameAttrHelper::getNameStr())
              .str(),
          attributes.getAs<StringAttr>(exec::kAliasAttr).str(),
-         convertType(type), attributes.contains(exec::kWeightAttr),
+         toRuntimeType(type), attributes.contains(exec::kWeightAttr),
          isDonated(main.getArgument(position))});
   }
   llvm::append_range(info.results,
-                     llvm::map_range(signature.getResults(), convertType));
+                     llvm::map_range(signature.getResults(), toRuntimeType));
   main.walk([&](CustomOp op) { info.kernelCalls.push_back(describeCall(op)); });
 }
 

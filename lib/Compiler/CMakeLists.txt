@@ -1,8 +1,10 @@
 rlx_add_library(RLXCompilerDriver
   ArtifactWriter.cpp
+  Cache.cpp
   Compiler.cpp
   Diagnostics.cpp
   Interpret.cpp
   Pipelines.cpp
+  Progress.cpp
   Registration.cpp
-  DEPENDS RLXCodegenCPU RLXLinalgToRLX RLXStableHLOToRLX RLXToLinalg RLXTransforms)
+  DEPENDS RLXCodegenCPU RLXLinalgToRLX RLXStableHLOToRLX RLXToLinalg RLXTorchToRLX RLXTransforms)

@@ -16,9 +16,11 @@ using namespace mlir::rlx;
 using func::FuncOp;
 
 void rlx::buildImportPipeline(OpPassManager &pm) {
+  pm.addPass(createInlineResourcesPass());
   pm.addPass(createExpandStableHLOCallsPass());
   // Inline first: JAX passes extents to its helper functions as tensors.
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  pm.addPass(createConvertTorchToRLXPass());
   pm.addPass(createConvertLinalgToRLXPass());
   pm.addPass(createConvertStableHLOToRLXPass());
   // Before any fold, which may drop an op together with its constraints.

@@ -8,6 +8,8 @@
 #include "rlx/Dialect/RLX/IR/RLX.h"
 #include "rlx/Dialect/RLX/Transforms/Passes.h"
 #include "rlx/Dialect/StableHLO/StableHLO.h"
+#include "rlx/Dialect/Torch/TMTensor.h"
+#include "rlx/Dialect/Torch/Torch.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -34,7 +36,8 @@ using namespace mlir;
 
 void rlx::registerDialects(DialectRegistry &registry) {
   registry.insert<RLXDialect, chlo::CHLODialect, exec::ExecDialect,
-                  sdy::ShardyDialect, stablehlo::StableHLODialect>();
+                  sdy::ShardyDialect, stablehlo::StableHLODialect,
+                  tm_tensor::TMTensorDialect, torch::TorchDialect>();
   registry
       .insert<arith::ArithDialect, bufferization::BufferizationDialect,
               func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,

@@ -1,1 +1,5 @@
-rlx_add_library(RLXSupport Locations.cpp Source.cpp)
+rlx_add_library(RLXSupport
+  Locations.cpp
+  RuntimeTypes.cpp
+  Source.cpp
+  DEPENDS RLXRuntime)

@@ -84,6 +84,7 @@ std::string compile(const ProgramFlags &flags, Bytes source,
     API(rlxCompilerSetTarget)(compiler.get(), flags.target.c_str());
   API(rlxCompilerSetFunction)(compiler.get(), flags.function.c_str());
   API(rlxCompilerSetVerify)(compiler.get(), verify);
+  API(rlxCompilerSetShowProgress)(compiler.get(), true);
   for (const std::string &name : parameters.getNames())
     API(rlxCompilerAddWeight)(compiler.get(), name.c_str());
 

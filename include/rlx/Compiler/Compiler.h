@@ -23,10 +23,12 @@ struct CompileOptions {
   std::vector<std::string> kernels;
   /// Compile for the interpreter, which also checks the target's rewrites.
   bool verify = false;
+  /// Only on a terminal.
+  bool showProgress = false;
 };
 
-/// Compiles MLIR text or bytecode to the bytes of an artifact. An error holds
-/// all the diagnostics, formatted.
+/// Compiles MLIR text or bytecode to the bytes of an artifact, unless the cache
+/// has them. An error holds all the diagnostics, formatted.
 llvm::Expected<std::string> compile(llvm::MemoryBufferRef source,
                                     const CompileOptions &options);
 

@@ -26,12 +26,30 @@ def ConvertStableHLOToRLXPass : Pass<"convert-stablehlo-to-rlx", "ModuleOp"> {
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
 
+def InlineResourcesPass : Pass<"rlx-inline-resources", "ModuleOp"> {
+  let summary = "Makes a plain literal of each `dense_resource`";
+  let description = [{
+    Torch-MLIR prints weights as resources. Fails if the data of one is missing,
+    as it is when large constants have been elided.
+  }];
+}
+
+def ConvertTorchToRLXPass : Pass<"convert-torch-to-rlx", "ModuleOp"> {
+  let summary = "Imports the `torch` dialect";
+  let description = [{
+    Lists, strings and `none` are evaluated away. An `int`, a `float` or a `bool`
+    in a signature becomes a tensor of rank 0. Calls and resources must have been
+    inlined. Fails naming every op that is not supported.
+  }];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
 def ConvertLinalgToRLXPass : Pass<"convert-linalg-to-rlx", "ModuleOp"> {
   let summary = "Imports TOSA, and linalg on tensors";
   let description = [{
     TOSA goes through upstream's lowering to linalg. The `tensor`, `arith`,
-    `math` and `scf` ops around linalg are imported too. Fails naming every op
-    that is not supported.
+    `math` and `scf` ops around linalg are imported too, and Torch-MLIR's
+    `tm_tensor`. Fails naming every op that is not supported.
   }];
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }

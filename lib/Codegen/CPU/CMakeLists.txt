@@ -18,6 +18,6 @@ rlx_add_library(RLXCodegenCPU
   RuntimeCalls.cpp
   SortGenerator.cpp
   Stage.cpp
-  DEPENDS RLXCodegenCommon RLXRuntimeCore RLXSupport ${CMAKE_DL_LIBS})
+  DEPENDS RLXCodegenCommon RLXSupport ${CMAKE_DL_LIBS})
 set_property(SOURCE EmitSharedObject.cpp PROPERTY COMPILE_DEFINITIONS
   RLX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

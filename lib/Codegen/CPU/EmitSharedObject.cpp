@@ -121,11 +121,9 @@ static FailureOr<std::string> link(StringRef object, Location loc) {
   std::string input = (folder + "/program.o").str(),
               output = (folder + "/program.so").str(),
               log = (folder + "/log").str();
-  if (llvm::Error error = llvm::writeToOutput(input, [&](raw_ostream &stream) {
-        stream << object;
-        return llvm::Error::success();
-      }))
-    return fail(llvm::toString(std::move(error)));
+  // Not `writeToOutput`, which takes over the signals of the whole process.
+  if (std::error_code error = llvm::sys::writeFileWithEncoding(input, object))
+    return fail(error.message());
 
   // libgcc has the f16 conversions for processors without them.
   std::string problem;

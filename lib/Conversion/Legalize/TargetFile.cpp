@@ -32,7 +32,8 @@ class TargetReader : YAMLReader {
 public:
   TargetReader(llvm::MemoryBufferRef buffer, MLIRContext *context, int depth)
       : YAMLReader(buffer, context), context(context),
-        path(buffer.getBufferIdentifier()), depth(depth) {
+        path(buffer.getBufferIdentifier()), text(buffer.getBuffer()),
+        depth(depth) {
     for (RegisteredOperationName op : context->getRegisteredOperations())
       if (isa<RLXDialect>(op.getDialect()))
         opNames.push_back(op.stripDialect());
@@ -56,7 +57,7 @@ private:
   void merge(Node *root);
 
   MLIRContext *context;
-  StringRef path;
+  StringRef path, text;
   int depth;
   SmallVector<StringRef> opNames;
 
@@ -181,6 +182,7 @@ void TargetReader::merge(Node *root) {
   if (!hasOps)
     emitError(root) << "the key 'ops' is missing";
   target.name = name.value_or("");
+  target.source += text;
   target.reduceLastAxisOnly =
       reduceLastAxisOnly.value_or(target.reduceLastAxisOnly);
   target.dispatch = dispatch.value_or(target.dispatch);

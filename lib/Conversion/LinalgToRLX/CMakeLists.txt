@@ -4,5 +4,6 @@ rlx_add_library(RLXLinalgToRLX
   LinalgToRLX.cpp
   Reader.cpp
   Structured.cpp
+  TMTensor.cpp
   Tensors.cpp
-  DEPENDS RLXLegalize)
+  DEPENDS RLXLegalize RLXTorchDialect)

@@ -37,7 +37,7 @@ static bool hasOpOf(ModuleOp module, StringRef dialect) {
 static bool needsImport(Operation *op) {
   // A body of scalars, and a terminator, go with the op that holds them.
   Operation *parent = op->getParentOp();
-  if (!parent || isOf(parent, {"linalg", "tensor"}) ||
+  if (!parent || isOf(parent, {"linalg", "tensor", "tm_tensor"}) ||
       (isOf(op, {"scf"}) && op->hasTrait<OpTrait::IsTerminator>()))
     return false;
   auto isExtent = [](Type type) { return type.isIntOrIndex(); };
@@ -49,7 +49,8 @@ static bool needsImport(Operation *op) {
     return op->getNumOperands() == 1 && op->getNumResults() == 1 &&
            isSupportedTensorType(op->getOperand(0).getType()) &&
            isSupportedTensorType(op->getResult(0).getType());
-  return isOf(op, {"cf", "linalg", "math", "scf", "tensor", "tosa"});
+  return isOf(op,
+              {"cf", "linalg", "math", "scf", "tensor", "tm_tensor", "tosa"});
 }
 
 static bool isImportable(Type type) {
@@ -77,6 +78,8 @@ struct ImportOp final : RewritePattern {
       return importStructured(op, b);
     if (isOf(op, {"tensor"}))
       return importTensorOp(op, b);
+    if (isOf(op, {"tm_tensor"}))
+      return importTMTensorOp(op, b);
     if (isOf(op, {"cf", "scf"}))
       return importControlFlow(op, b);
     Term result = b.computeElementwise(op, b.readAll(op->getOperands()));

@@ -1,6 +1,9 @@
 #include "Reader.h"
 
+#include "rlx/Dialect/RLX/Utils/Extents.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -99,6 +102,12 @@ FailureOr<Terms> Reader::mapBody(Block &body, ArrayRef<Term> arguments,
     });
   };
   for (Operation &step : body.without_terminator()) {
+    if (auto check = dyn_cast<cf::AssertOp>(step)) {
+      Term all = getOperands(step).front().flatten().reduce(ReduceKind::Min, 0);
+      AssertOp::create(*this, readFlag(*this, all), check.getMsg(),
+                       ValueRange());
+      continue;
+    }
     Term result;
     if (step.getNumResults() == 1 &&
         isSupportedTensorType(getImportedType(step.getResult(0).getType()))) {

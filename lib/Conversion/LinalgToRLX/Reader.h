@@ -42,6 +42,7 @@ public:
 LogicalResult importControlFlow(Operation *op, Reader &b);
 LogicalResult importStructured(Operation *op, Reader &b);
 LogicalResult importTensorOp(Operation *op, Reader &b);
+LogicalResult importTMTensorOp(Operation *op, Reader &b);
 
 } // namespace mlir::rlx
 

@@ -1,8 +1,9 @@
 #include "Syntax.h"
 
+#include "rlx/Support/Inliner.h"
+
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
-#include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -28,21 +29,6 @@ using sdy::ShardyDialect;
 #define GET_OP_CLASSES
 #include "rlx/Dialect/StableHLO/ShardyOps.cpp.inc"
 
-namespace {
-
-struct Inliner final : DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-
-  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
-    return true;
-  }
-  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
-    return true;
-  }
-};
-
-} // namespace
-
 /// Keeps an attribute that has no definition here as text.
 static Attribute parseOpaque(const Dialect &dialect, DialectAsmParser &parser) {
   Builder &builder = parser.getBuilder();
@@ -59,7 +45,7 @@ void StableHLODialect::initialize() {
 #define GET_ATTRDEF_LIST
 #include "rlx/Dialect/StableHLO/StableHLOAttrs.cpp.inc"
       >();
-  addInterfaces<Inliner>();
+  addInterfaces<PermissiveInliner>();
   allowUnknownOperations();
   allowUnknownTypes();
 }
@@ -88,7 +74,7 @@ void CHLODialect::initialize() {
 #define GET_OP_LIST
 #include "rlx/Dialect/StableHLO/CHLOOps.cpp.inc"
       >();
-  addInterfaces<Inliner>();
+  addInterfaces<PermissiveInliner>();
   allowUnknownOperations();
 }
 
@@ -106,7 +92,7 @@ void ShardyDialect::initialize() {
 #define GET_OP_LIST
 #include "rlx/Dialect/StableHLO/ShardyOps.cpp.inc"
       >();
-  addInterfaces<Inliner>();
+  addInterfaces<PermissiveInliner>();
   allowUnknownOperations();
 }
 

@@ -1,6 +1,7 @@
 add_library(RLXRuntimeCore STATIC
   Artifact.cpp
   CallContext.cpp
+  Executor.cpp
   File.cpp
   HostCpu.cpp
   Kernels.cpp

@@ -91,6 +91,11 @@ void Parameters::load(const std::string &path) {
   });
 }
 
+void Parameters::add(const std::string &name, const SharedTensor &tensor) {
+  if (!entries.emplace(name, Entry{{}, tensor.view, {}, tensor.owner}).second)
+    throw Error("there is a parameter '{}' already", name);
+}
+
 const Parameters::Entry *Parameters::find(const std::string &name) const {
   auto found = entries.find(name);
   return found == entries.end() ? nullptr : &found->second;

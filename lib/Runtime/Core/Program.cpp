@@ -90,7 +90,7 @@ void Program::bindArguments(const Parameters &parameters) {
         toBuffer(entry->view.data, binding.dynamicExtents.data());
   }
   if (!missing.empty())
-    throw Error("no parameter file has the weight{} {}",
+    throw Error("no parameter binds the weight{} {}",
                 missing.size() == 1 ? "" : "s", describe(info, missing));
 }
 
@@ -119,7 +119,8 @@ void Program::prepareWeights(ThreadPool &pool) {
     if (index >= bindings.size())
       return file->evict(artifact.constants.at(index - bindings.size()));
     const Parameters::Entry &entry = bindings[index].entry;
-    entry.file->evict(entry.view.getBytes());
+    if (entry.file)
+      entry.file->evict(entry.view.getBytes());
   };
   context.call(buffers.data());
 }
@@ -134,7 +135,7 @@ void Program::checkInputCount(size_t count) const {
 }
 
 void Program::checkInput(size_t index, const TensorType &given) const {
-  const Argument &argument = getInfo().arguments[inputPositions[index]];
+  const Argument &argument = getInput(index);
   if (!given.isStatic() || !argument.type.accepts(given))
     throw Error("input {} ('{}'): expected {}, got {}", index, argument.name,
                 argument.type.str(), given.str());

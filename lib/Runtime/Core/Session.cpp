@@ -25,7 +25,8 @@ Session::~Session() = default;
 void Session::copyDonatedParameters() {
   for (size_t position = 0; position < copies.size(); ++position) {
     const Parameters::Entry &entry = program.bindings[position].entry;
-    if (!entry.file || !program.getInfo().arguments[position].isDonated)
+    if (!entry.view.type.element ||
+        !program.getInfo().arguments[position].isDonated)
       continue;
     Bytes bytes = entry.view.getBytes();
     std::byte *copy = copies[position].reserve(std::ssize(bytes));
@@ -35,7 +36,10 @@ void Session::copyDonatedParameters() {
 }
 
 void *Session::allocateResult(size_t index, int64_t size) {
-  std::byte *data = resultMemory.at(index).reserve(size);
+  ResultMemory &memory = resultMemory.at(index);
+  if (!memory.current)
+    memory.current = memory.recycler->take();
+  std::byte *data = memory.current->reserve(size);
   results[index].data = data;
   return data;
 }

@@ -101,6 +101,12 @@ int64_t TensorType::getByteSize() const {
   return multiplySizes(element->size, shape);
 }
 
+bool TensorView::overlaps(const TensorView &other) const {
+  std::less<> isBefore;
+  return isBefore(data, other.data + other.type.getByteSize()) &&
+         isBefore(other.data, data + type.getByteSize());
+}
+
 int64_t multiplySizes(int64_t size, std::span<const int64_t> factors) {
   // Empty axes count as 1 towards the limit, so that strides cannot overflow.
   constexpr int64_t limit = int64_t{1} << 56;

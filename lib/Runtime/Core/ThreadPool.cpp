@@ -3,6 +3,7 @@
 #include "rlx/Runtime/Core/Error.h"
 
 #include <chrono>
+#include <map>
 
 namespace rlxrt {
 
@@ -18,6 +19,13 @@ static bool spinOrYield(Predicate isDone) {
   }
   std::this_thread::yield();
   return false;
+}
+
+ThreadPool &ThreadPool::getShared(int numThreads) {
+  static std::mutex mutex;
+  static auto &pools = *new std::map<int, ThreadPool>;
+  std::scoped_lock lock(mutex);
+  return pools.try_emplace(numThreads, numThreads).first->second;
 }
 
 ThreadPool::ThreadPool(int numThreads) {
@@ -78,12 +86,19 @@ void ThreadPool::help(int thread) {
 
 void ThreadPool::run(RlxTask task, const void *closure, int64_t count,
                      int64_t scratchBytes) {
-  if (count <= 1 || size() == 1) {
-    void *scratch = shares[0].scratch.reserve(scratchBytes);
-    for (int64_t index = 0; index < count; ++index)
-      task(closure, index, scratch);
-    return;
+  if (count > 1 && size() > 1 && !isBusy.test_and_set()) {
+    auto release = [](std::atomic_flag *flag) { flag->clear(); };
+    std::unique_ptr<std::atomic_flag, decltype(release)> hold(&isBusy);
+    return distribute(task, closure, count, scratchBytes);
   }
+  thread_local Buffer ownScratch;
+  void *scratch = ownScratch.reserve(scratchBytes);
+  for (int64_t index = 0; index < count; ++index)
+    task(closure, index, scratch);
+}
+
+void ThreadPool::distribute(RlxTask task, const void *closure, int64_t count,
+                            int64_t scratchBytes) {
 
   for (Share &share : shares)
     share.scratch.reserve(scratchBytes);

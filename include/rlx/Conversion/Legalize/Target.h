@@ -32,6 +32,8 @@ struct TargetDescription {
                                            MLIRContext *context);
 
   std::string name;
+  /// The text of its file, and of those that it extends.
+  std::string source;
   /// By name, without the `rlx.` prefix.
   llvm::StringMap<OpConstraints> ops;
   /// If not, it has every op.

@@ -3,6 +3,10 @@
 
 #include "rlx/Runtime/Core/TensorType.h"
 
+#include <array>
+#include <memory>
+#include <mutex>
+
 namespace rlxrt {
 
 /// An uninitialized block, aligned to a cache line. Large ones ask for huge
@@ -39,6 +43,28 @@ struct Tensor {
 
   TensorType type;
   Buffer buffer;
+};
+
+/// A tensor whose data lives as long as any copy of this.
+struct SharedTensor {
+  /// New memory with the elements of `view`, or with zeros if it has no data.
+  static SharedTensor copy(const TensorView &view);
+
+  TensorView view;
+  std::shared_ptr<const void> owner;
+  bool isWritable = true;
+};
+
+/// Hands out buffers, and keeps a few that come back for the next time.
+class BufferRecycler : public std::enable_shared_from_this<BufferRecycler> {
+public:
+  /// The buffer may outlive the recycler, and be dropped on any thread.
+  std::shared_ptr<Buffer> take();
+
+private:
+  std::mutex mutex;
+  /// Two, since the caller of `y = f(x)` holds one result as the next is made.
+  std::array<Buffer, 2> spares;
 };
 
 } // namespace rlxrt

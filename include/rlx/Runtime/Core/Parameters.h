@@ -2,12 +2,13 @@
 #define RLX_RUNTIME_CORE_PARAMETERS_H
 
 #include "rlx/Runtime/Core/File.h"
+#include "rlx/Runtime/Core/Memory.h"
 
 #include <map>
 
 namespace rlxrt {
 
-/// Named tensors in mapped safetensors files.
+/// Named tensors, in mapped safetensors files or in the caller's memory.
 class Parameters {
 public:
   struct Entry {
@@ -15,11 +16,15 @@ public:
     std::string dtype;
     /// Its element type is null if the runtime has none like `dtype`.
     TensorView view;
+    /// One of these keeps the data alive.
     std::shared_ptr<FileContents> file;
+    std::shared_ptr<const void> owner;
   };
 
   /// Adds the tensors of a file. Throws if it is malformed or repeats a name.
   void load(const std::string &path);
+  /// Throws if the name is taken.
+  void add(const std::string &name, const SharedTensor &tensor);
 
   /// Null if there is no such tensor.
   const Entry *find(const std::string &name) const;

@@ -31,6 +31,9 @@ public:
   const std::vector<size_t> &getInputPositions() const {
     return inputPositions;
   }
+  const Argument &getInput(size_t index) const {
+    return getInfo().arguments[inputPositions[index]];
+  }
 
   /// These throw unless a call takes `count` inputs, and unless input `index`
   /// can have the type `given`.

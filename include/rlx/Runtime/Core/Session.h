@@ -24,6 +24,12 @@ public:
   std::span<const TensorView> run(std::span<const TensorView> inputs,
                                   Profile *profile = nullptr);
 
+  /// Gives up the memory of a result of the last call, which then stays valid
+  /// as long as what is returned. A later call may use it after that.
+  std::shared_ptr<Buffer> shareResult(size_t index) {
+    return std::move(resultMemory[index].current);
+  }
+
 private:
   void copyDonatedParameters();
   void *allocateResult(size_t index, int64_t size);
@@ -33,7 +39,12 @@ private:
   std::unique_ptr<CallContext> context;
   std::vector<RlxBuffer> buffers;
   std::vector<std::vector<int64_t>> inputExtents;
-  std::vector<Buffer> resultMemory;
+  struct ResultMemory {
+    std::shared_ptr<Buffer> current;
+    std::shared_ptr<BufferRecycler> recycler =
+        std::make_shared<BufferRecycler>();
+  };
+  std::vector<ResultMemory> resultMemory;
   /// For each argument; used by the donated ones that are in a parameter file.
   std::vector<Buffer> copies;
   std::vector<TensorView> results;

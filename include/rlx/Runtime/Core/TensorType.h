@@ -74,6 +74,7 @@ struct TensorView {
   Bytes getBytes() const {
     return {data, static_cast<size_t>(type.getByteSize())};
   }
+  bool overlaps(const TensorView &other) const;
 };
 
 } // namespace rlxrt

@@ -19,6 +19,10 @@ class ThreadPool {
 public:
   static constexpr int kMaxThreads = 1024;
 
+  /// The process's one pool of this size. It is never stopped, so that a forked
+  /// child, which has none of the workers, does not wait for them at exit.
+  static ThreadPool &getShared(int numThreads);
+
   explicit ThreadPool(int numThreads);
   ThreadPool(const ThreadPool &) = delete;
   ThreadPool &operator=(const ThreadPool &) = delete;
@@ -26,7 +30,8 @@ public:
 
   int size() const { return static_cast<int>(shares.size()); }
 
-  /// Calls `task` for each index below `count`. One caller at a time.
+  /// Calls `task` for each index below `count`. A caller that finds the pool
+  /// busy does so on its own thread.
   void run(RlxTask task, const void *closure, int64_t count,
            int64_t scratchBytes);
 
@@ -41,6 +46,8 @@ private:
   };
 
   void stop();
+  void distribute(RlxTask task, const void *closure, int64_t count,
+                  int64_t scratchBytes);
   void workerLoop(int thread);
   void help(int thread);
 
@@ -55,6 +62,7 @@ private:
   } job{};
   alignas(Buffer::kAlignment) std::atomic<uint32_t> generation = 0;
   std::atomic<bool> isStopping = false;
+  alignas(Buffer::kAlignment) std::atomic_flag isBusy;
   alignas(Buffer::kAlignment) std::atomic<int64_t> unfinishedBatches = 0;
 };
 

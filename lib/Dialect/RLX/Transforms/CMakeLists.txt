@@ -6,4 +6,5 @@ rlx_add_library(RLXTransforms
   RaiseNormalizations.cpp
   RaiseRotary.cpp
   ResolveExtents.cpp
+  StretchExtents.cpp
   DEPENDS RLXDialectUtils)

@@ -1,1 +1,6 @@
-rlx_add_library(RLXDialectUtils ComplexTerm.cpp Formula.cpp TensorBuilder.cpp DEPENDS RLXDialect)
+rlx_add_library(RLXDialectUtils
+  ComplexTerm.cpp
+  Extents.cpp
+  Formula.cpp
+  TensorBuilder.cpp
+  DEPENDS RLXDialect)

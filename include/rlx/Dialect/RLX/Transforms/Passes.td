@@ -32,4 +32,14 @@ def ResolveExtentsPass : Pass<"rlx-resolve-extents", "func::FuncOp"> {
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
 
+def StretchExtentsPass : Pass<"rlx-stretch-extents", "func::FuncOp"> {
+  let summary = "Lets a dynamic extent that happens to be 1 broadcast";
+  let description = [{
+    This is NumPy's rule, for `binary`, `compare`, `where`, `expand` and the
+    leading axes of `matmul`. It takes a gather, so the function gets a second
+    version of its body, which runs only if a dynamic extent of an argument is 1.
+  }];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
 #endif // RLX_DIALECT_RLX_TRANSFORMS_PASSES_TD

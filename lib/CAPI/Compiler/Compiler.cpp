@@ -1,36 +1,31 @@
-#include "rlx-c/Compiler.h"
+#include "Compiler.h"
 
-#include "rlx/Compiler/Compiler.h"
+#include "rlx/Conversion/TorchToRLX/TorchToRLX.h"
 
+using namespace rlxc;
 using mlir::rlx::CompileOptions;
-
-struct RlxError {
-  std::string description;
-};
-
-struct RlxCompiler {
-  CompileOptions options;
-};
 
 struct RlxArtifact {
   std::string bytes;
 };
 
-const char *rlxErrorGetDescription(const RlxError *error) {
-  return error ? error->description.c_str() : "";
+void RlxCompiler::addLoader(const RlxLoader &loader) {
+  llvm::append_range(options.weights, loader.parameters.getNames());
+  llvm::append_range(options.kernels, loader.kernels.getNames());
 }
 
-void rlxErrorDestroy(RlxError *error) { delete error; }
+int rlxImportsTorchOp(const char *name) {
+  return name && mlir::rlx::importsTorchOp(name);
+}
 
 RlxError *rlxLoadPlugin(const char *path) {
-  if (!path)
-    return new RlxError{"rlxLoadPlugin was given a null argument"};
-  if (llvm::Error error = mlir::rlx::loadPlugin(path))
-    return new RlxError{llvm::toString(std::move(error))};
-  return nullptr;
+  return captureErrors(__func__, [&] {
+    if (llvm::Error error = mlir::rlx::loadPlugin(&require(path, "the path")))
+      throw rlxrt::Error("{}", llvm::toString(std::move(error)));
+  });
 }
 
-RlxCompiler *rlxCompilerCreate() { return new RlxCompiler; }
+RlxCompiler *rlxCompilerCreate() { return new (std::nothrow) RlxCompiler; }
 
 void rlxCompilerDestroy(RlxCompiler *compiler) { delete compiler; }
 
@@ -54,6 +49,16 @@ void rlxCompilerAddKernel(RlxCompiler *compiler, const char *name) {
     compiler->options.kernels.emplace_back(name);
 }
 
+void rlxCompilerAddLoader(RlxCompiler *compiler, const RlxLoader *loader) {
+  if (compiler && loader)
+    compiler->addLoader(*loader);
+}
+
+void rlxCompilerSetShowProgress(RlxCompiler *compiler, int show) {
+  if (compiler)
+    compiler->options.showProgress = show != 0;
+}
+
 void rlxCompilerSetVerify(RlxCompiler *compiler, int verify) {
   if (compiler)
     compiler->options.verify = verify != 0;
@@ -62,17 +67,13 @@ void rlxCompilerSetVerify(RlxCompiler *compiler, int verify) {
 RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
                              const char *sourceName, const void *source,
                              size_t size, RlxArtifact **outArtifact) {
-  if (outArtifact)
-    *outArtifact = nullptr;
-  if (!compiler || !sourceName || (!source && size != 0) || !outArtifact)
-    return new RlxError{"rlxCompilerCompile was given a null argument"};
-  llvm::Expected<std::string> bytes = mlir::rlx::compile(
-      {{static_cast<const char *>(source), size}, sourceName},
-      compiler->options);
-  if (!bytes)
-    return new RlxError{llvm::toString(bytes.takeError())};
-  *outArtifact = new RlxArtifact{std::move(*bytes)};
-  return nullptr;
+  return createHandle(__func__, outArtifact, [&] {
+    const auto *text = static_cast<const char *>(source);
+    return RlxArtifact{unwrap(mlir::rlx::compile(
+        {{size == 0 ? "" : &require(text, "the source"), size},
+         &require(sourceName, "the source's name")},
+        require(compiler, "the compiler").options))};
+  });
 }
 
 const void *rlxArtifactGetData(const RlxArtifact *artifact) {

@@ -1,0 +1,160 @@
+#ifndef RLX_C_RUNTIME_H
+#define RLX_C_RUNTIME_H
+
+// Loads and runs compiled programs. This is libRLXRuntime.so, which has no
+// compiler and no LLVM in it.
+//
+// These rules hold for the whole C API:
+//
+// - Nothing prints, exits or throws. A function that can fail returns NULL, or
+//   an error that the caller must destroy. It then sets its `out` to NULL.
+// - Each handle has one owner, who destroys it once. Destroying NULL does
+//   nothing. Arguments are borrowed: what a callee keeps, it keeps by a
+//   reference of its own, so handles may be destroyed in any order.
+// - Any number of threads may use a handle at once through `const` pointers.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RLX_API __attribute__((visibility("default")))
+
+// NOLINTBEGIN(modernize-use-using): this is C.
+typedef struct RlxError RlxError;
+typedef struct RlxArray RlxArray;
+typedef struct RlxVector RlxVector;
+typedef struct RlxLoader RlxLoader;
+typedef struct RlxProgram RlxProgram;
+struct RlxBuffer;
+struct RlxContext;
+
+/// An extent that is known only in a call.
+#define RLX_DYNAMIC (-1)
+
+/// A tensor's type. One that RLX returns is valid as long as what it is of.
+typedef struct RlxType {
+  /// As MLIR spells it: `i1`, `i32`, `ui8`, `f32`, `bf16`, `complex<f32>`, ...
+  const char *element;
+  size_t rank;
+  const int64_t *shape;
+} RlxType;
+
+/// Called once, on any thread, when nothing uses `payload` any more.
+typedef void (*RlxDestructor)(void *payload);
+
+/// The type of `rlxInterpret`, of Compiler.h.
+typedef void (*RlxInterpreter)(const void *code, size_t size,
+                               struct RlxContext *context,
+                               const struct RlxBuffer *buffers);
+// NOLINTEND(modernize-use-using)
+
+//===----------------------------------------------------------------------===//
+// Errors. The strings are valid as long as the error.
+//===----------------------------------------------------------------------===//
+
+/// The caller's label for the call that failed, or else the function's name.
+RLX_API const char *rlxErrorGetOperation(const RlxError *error);
+RLX_API const char *rlxErrorGetDescription(const RlxError *error);
+RLX_API void rlxErrorDestroy(RlxError *error);
+
+//===----------------------------------------------------------------------===//
+// Arrays. The elements are row-major, and a boolean is a byte of 0 or 1.
+//===----------------------------------------------------------------------===//
+
+/// Copies the elements at `data`, or makes zeros if that is NULL.
+RLX_API RlxError *rlxArrayCreate(RlxType type, const void *data,
+                                 RlxArray **out);
+/// Uses the elements at `data` where they are. If `isWritable` is 0 they are
+/// never written: donating the array copies it. `destructor` may be NULL, and
+/// is called even if this fails.
+RLX_API RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
+                               RlxDestructor destructor, void *payload,
+                               RlxArray **out);
+RLX_API void rlxArrayDestroy(RlxArray *array);
+
+/// For NULL the element type is NULL.
+RLX_API RlxType rlxArrayGetType(const RlxArray *array);
+/// A negative axis counts from the end. Fails if the extent is dynamic.
+RLX_API RlxError *rlxArrayGetExtent(const RlxArray *array, int64_t axis,
+                                    int64_t *out);
+/// Valid as long as `array`. Fails for a builder's placeholder.
+RLX_API RlxError *rlxArrayGetData(const RlxArray *array, void **out);
+
+//===----------------------------------------------------------------------===//
+// Vectors of arrays. A vector shares its arrays' elements; it copies none.
+//===----------------------------------------------------------------------===//
+
+/// These replace the contents of `*vector`, which they allocate if it is NULL.
+/// A failure leaves it as it was.
+RLX_API RlxError *rlxVectorSetValue(RlxVector **vector, const RlxArray *array);
+RLX_API RlxError *rlxVectorSetList(RlxVector **vector, RlxArray *const *arrays,
+                                   size_t count);
+/// Fails if `vector` has not been allocated.
+RLX_API RlxError *rlxVectorAppend(RlxVector *vector, const RlxArray *array);
+RLX_API void rlxVectorDestroy(RlxVector *vector);
+
+RLX_API size_t rlxVectorGetSize(const RlxVector *vector);
+/// Gives a new handle, which the caller destroys.
+RLX_API RlxError *rlxVectorGet(const RlxVector *vector, size_t index,
+                               RlxArray **out);
+
+//===----------------------------------------------------------------------===//
+// Loading. An artifact is native code: trust it as you would a shared library.
+//===----------------------------------------------------------------------===//
+
+/// A loader holds what programs are loaded with. NULL if memory has run out.
+RLX_API RlxLoader *rlxLoaderCreate(void);
+RLX_API void rlxLoaderDestroy(RlxLoader *loader);
+
+/// Maps a safetensors file, whose tensors bind weights and arguments by name.
+RLX_API RlxError *rlxLoaderAddParameterFile(RlxLoader *loader,
+                                            const char *path);
+/// Binds one by reference. It must not change while a program has it.
+RLX_API RlxError *rlxLoaderAddParameter(RlxLoader *loader, const char *name,
+                                        const RlxArray *array);
+/// Loads a library of Kernels.h.
+RLX_API RlxError *rlxLoaderAddKernelLibrary(RlxLoader *loader,
+                                            const char *path);
+/// The default is the number of cores that the process may use. All programs
+/// with one count share those threads. A kernel that finds them busy runs on
+/// its caller's.
+RLX_API RlxError *rlxLoaderSetThreads(RlxLoader *loader, int count);
+/// What runs the artifacts of the target `interpreter`.
+RLX_API void rlxLoaderSetInterpreter(RlxLoader *loader,
+                                     RlxInterpreter interpreter);
+
+/// Loads an artifact and prepares its weights. `loader` may be NULL.
+RLX_API RlxError *rlxProgramLoad(const RlxLoader *loader, const char *path,
+                                 RlxProgram **out);
+/// Likewise, from a copy of `size` bytes.
+RLX_API RlxError *rlxProgramLoadBytes(const RlxLoader *loader, const void *data,
+                                      size_t size, RlxProgram **out);
+RLX_API void rlxProgramDestroy(RlxProgram *program);
+
+//===----------------------------------------------------------------------===//
+// Running. The inputs are the arguments that no parameter binds. For an index
+// out of range, a name or an element type is NULL.
+//===----------------------------------------------------------------------===//
+
+RLX_API size_t rlxProgramGetNumInputs(const RlxProgram *program);
+RLX_API const char *rlxProgramGetInputName(const RlxProgram *program,
+                                           size_t index);
+RLX_API RlxType rlxProgramGetInputType(const RlxProgram *program, size_t index);
+/// Whether a call may overwrite the input, and return a result in its memory.
+RLX_API int rlxProgramIsInputDonated(const RlxProgram *program, size_t index);
+RLX_API size_t rlxProgramGetNumResults(const RlxProgram *program);
+RLX_API RlxType rlxProgramGetResultType(const RlxProgram *program,
+                                        size_t index);
+
+/// `inputs` may be NULL if there are none. The results outlive the program.
+RLX_API RlxError *rlxProgramRun(const RlxProgram *program,
+                                const RlxVector *inputs, RlxVector **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // RLX_C_RUNTIME_H

@@ -1,0 +1,128 @@
+#include "rlx/CAPI/Handles.h"
+
+using namespace rlxc;
+using namespace rlxrt;
+
+struct RlxProgram {
+  std::unique_ptr<Executor> executor;
+};
+
+std::unique_ptr<Executor>
+RlxLoader::load(std::shared_ptr<FileContents> file) const {
+  Program::Interpreter interpret;
+  if (interpreter)
+    interpret = [run = interpreter](Bytes code, RlxContext *context,
+                                    const RlxBuffer *buffers) {
+      run(code.data(), code.size(), context, buffers);
+    };
+  ThreadPool &pool = ThreadPool::getShared(threads);
+  return std::make_unique<Executor>(
+      std::make_unique<Program>(std::move(file), parameters, pool, kernels,
+                                interpret),
+      pool);
+}
+
+RlxLoader *rlxLoaderCreate() { return new (std::nothrow) RlxLoader; }
+
+void rlxLoaderDestroy(RlxLoader *loader) { delete loader; }
+
+RlxError *rlxLoaderAddParameterFile(RlxLoader *loader, const char *path) {
+  return captureErrors(__func__, [&] {
+    require(loader, "the loader").parameters.load(&require(path, "the path"));
+  });
+}
+
+RlxError *rlxLoaderAddParameter(RlxLoader *loader, const char *name,
+                                const RlxArray *array) {
+  return captureErrors(__func__, [&] {
+    require(loader, "the loader")
+        .parameters.add(&require(name, "the name"),
+                        require(array, "the array").getTensor());
+  });
+}
+
+RlxError *rlxLoaderAddKernelLibrary(RlxLoader *loader, const char *path) {
+  return captureErrors(__func__, [&] {
+    require(loader, "the loader").kernels.load(&require(path, "the path"));
+  });
+}
+
+RlxError *rlxLoaderSetThreads(RlxLoader *loader, int count) {
+  return captureErrors(__func__, [&] {
+    require(loader, "the loader").threads = ThreadPool::getShared(count).size();
+  });
+}
+
+void rlxLoaderSetInterpreter(RlxLoader *loader, RlxInterpreter interpreter) {
+  if (loader)
+    loader->interpreter = interpreter;
+}
+
+static RlxProgram load(const RlxLoader *loader,
+                       std::shared_ptr<FileContents> file) {
+  return {loader ? loader->load(std::move(file))
+                 : RlxLoader().load(std::move(file))};
+}
+
+RlxError *rlxProgramLoad(const RlxLoader *loader, const char *path,
+                         RlxProgram **out) {
+  return createHandle(__func__, out, [&] {
+    auto file = FileContents::read(&require(path, "the path"));
+    return about(path, [&] { return load(loader, file); });
+  });
+}
+
+RlxError *rlxProgramLoadBytes(const RlxLoader *loader, const void *data,
+                              size_t size, RlxProgram **out) {
+  return createHandle(__func__, out, [&] {
+    const char *bytes = &require(static_cast<const char *>(data), "the data");
+    return load(loader,
+                std::make_shared<FileContents>(std::string(bytes, size)));
+  });
+}
+
+void rlxProgramDestroy(RlxProgram *program) { delete program; }
+
+size_t rlxProgramGetNumInputs(const RlxProgram *program) {
+  return program ? program->executor->getProgram().getInputPositions().size()
+                 : 0;
+}
+
+static const Argument *findInput(const RlxProgram *program, size_t index) {
+  return index < rlxProgramGetNumInputs(program)
+             ? &program->executor->getProgram().getInput(index)
+             : nullptr;
+}
+
+const char *rlxProgramGetInputName(const RlxProgram *program, size_t index) {
+  const Argument *input = findInput(program, index);
+  return input ? input->name.c_str() : nullptr;
+}
+
+RlxType rlxProgramGetInputType(const RlxProgram *program, size_t index) {
+  const Argument *input = findInput(program, index);
+  return input ? wrap(input->type) : RlxType{};
+}
+
+int rlxProgramIsInputDonated(const RlxProgram *program, size_t index) {
+  const Argument *input = findInput(program, index);
+  return input && input->isDonated;
+}
+
+size_t rlxProgramGetNumResults(const RlxProgram *program) {
+  return program ? program->executor->getProgram().getInfo().results.size() : 0;
+}
+
+RlxType rlxProgramGetResultType(const RlxProgram *program, size_t index) {
+  return index < rlxProgramGetNumResults(program)
+             ? wrap(program->executor->getProgram().getInfo().results[index])
+             : RlxType{};
+}
+
+RlxError *rlxProgramRun(const RlxProgram *program, const RlxVector *inputs,
+                        RlxVector **out) {
+  return createHandle(__func__, out, [&] {
+    return makeVector(
+        require(program, "the program").executor->run(getTensors(inputs)));
+  });
+}

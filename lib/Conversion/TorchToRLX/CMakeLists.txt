@@ -1,0 +1,22 @@
+rlx_add_library(RLXTorchToRLX
+  Activation.cpp
+  Attention.cpp
+  Call.cpp
+  Complex.cpp
+  Contraction.cpp
+  Convolution.cpp
+  Elementwise.cpp
+  Indexing.cpp
+  InlineResources.cpp
+  Movement.cpp
+  Normalization.cpp
+  Number.cpp
+  Pooling.cpp
+  Reduction.cpp
+  Resampling.cpp
+  Rules.cpp
+  Scatter.cpp
+  Source.cpp
+  TorchToRLX.cpp
+  Windows.cpp
+  DEPENDS RLXDialectUtils RLXTorchDialect)

@@ -1,0 +1,257 @@
+#include "Rules.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::rlx;
+using namespace mlir::rlx::aten;
+
+/// An empty list stands for all axes.
+static Ints orAll(ArrayRef<int64_t> axes, Term x) {
+  return axes.empty() ? getOtherAxes({}, x.rank()) : Ints(axes);
+}
+
+static Term reduce(Call &b, ReduceKind kind, Term x, ArrayRef<int64_t> axes,
+                   bool keepsAxes) {
+  if (x.getElementType().isInteger(1) &&
+      (kind == ReduceKind::Sum || kind == ReduceKind::Prod))
+    kind = kind == ReduceKind::Sum ? ReduceKind::Max : ReduceKind::Min;
+  return b.term(b.reduce(kind, x, axes, keepsAxes));
+}
+
+/// The extremum along `axis` and its first position. NaN wins.
+static Results findExtremum(Call &b, ReduceKind kind, Term x, int64_t axis,
+                            bool keepsAxis) {
+  Term best = x.reduceKeeping(kind, axis);
+  Term positions =
+      where(equal(x, best) | isNaN(x), b.range(x.extent(axis)).along(axis, x),
+            b.number(x.extent(axis)));
+  Term first = reduce(b, ReduceKind::Min, positions, axis, keepsAxis);
+  return {best.reshape(first.shape()), first};
+}
+
+static Results computeMoments(Call &b, Term input, ArrayRef<int64_t> given,
+                              Term correction, bool keepsAxes, bool takesRoot) {
+  Term x = b.promote(input);
+  Ints axes = orAll(given, x);
+  Term mean = reduce(b, ReduceKind::Mean, x, axes, /*keepsAxes=*/true);
+  Term count = b.number(product(pick(x.shape(), axes)), x.getElementType());
+  Term variance =
+      reduce(b, ReduceKind::Sum, square(x - mean), axes, keepsAxes) /
+      max(count - (correction ? correction.cast(x.getElementType()) : Term(1)),
+          0);
+  return {takesRoot ? sqrt(variance) : variance,
+          mean.reshape(variance.shape())};
+}
+
+static Term norm(Call &b, Sequence input, double order, const Axes &given,
+                 bool keepsAxes, Rest) {
+  Term x = abs(b.promote(input));
+  auto along = [&](ReduceKind kind, Term y) {
+    return reduce(b, kind, y, orAll(given, x), keepsAxes);
+  };
+  if (std::isinf(order))
+    return along(order > 0 ? ReduceKind::Max : ReduceKind::Min, x);
+  if (order == 0 || order == 1)
+    return along(ReduceKind::Sum,
+                 order == 1 ? x : (~equal(x, 0)).cast(x.getElementType()));
+  if (order == 2)
+    return sqrt(along(ReduceKind::Sum, x * x));
+  return combine(BinaryKind::Pow,
+                 along(ReduceKind::Sum, combine(BinaryKind::Pow, x, order)),
+                 1 / order);
+}
+
+/// The `order`-norms of the differences of all rows of `x` from all of `y`.
+static Term measureDistances(Call &b, Term x, Term y, double order) {
+  Term differences = x.unsqueeze(-2) - y.unsqueeze(-3);
+  Axes last;
+  last.push_back(differences.rank() - 1);
+  return norm(b, {differences}, order, last, /*keepsAxes=*/false, {});
+}
+
+/// Stable. Both orders take NaN for the largest.
+static Results sort(Call &b, Term x, int64_t axis, bool descends) {
+  auto orient = [&](Term y) { return descends ? y.reverse(axis) : y; };
+  Term positions = b.term(b.iota(x.shape(), axis, b.getI64Type()));
+  auto sorted =
+      SortOp::create(b, ValueRange{orient(x), orient(positions)}, axis);
+  return {orient(b.term(sorted.getResult(0))),
+          orient(b.term(sorted.getResult(1)))};
+}
+
+/// How many of the sorted `bounds` lie below each of `values`, by halving.
+static Results search(Call &b, Term bounds, const Datum &values,
+                      bool countsEqual) {
+  if (bounds.rank() != 1 && bounds.rank() != values.term.rank())
+    return b.fail("expected one sequence, or one for each row");
+  Type type = getCommonType(bounds, values);
+  Term x = values.term.cast(type), size = b.number(bounds.extent(-1));
+  Term count = b.zeros(x.shape(), b.getI64Type());
+  bounds = bounds.cast(type);
+  for (int64_t step =
+           llvm::bit_floor<uint64_t>(bounds.extent(-1).getStaticOr(1LL << 32));
+       step > 0; step /= 2) {
+    Term next = count + b.number(step), place = min(next, size) - 1;
+    Term bound = bounds.rank() == 1 ? bounds.gather(place, 0)
+                                    : bounds.takeAlongLast(place);
+    count = where((next <= size) & ~(countsEqual ? bound > x : bound >= x),
+                  next, count);
+  }
+  return count;
+}
+
+static Results histogram(Call &b, Term input, int64_t bins, double low,
+                         double high) {
+  if (!(low < high) || bins < 1)
+    return b.fail("expected at least one bin, and bounds that are given");
+  Term x = input.flatten().cast(getAccumulatorType(
+      input.getElementType().isInteger() ? b.getF64Type()
+                                         : input.getElementType()));
+  Term last = b.number(bins - 1);
+  Term bin = min(((x - low) * static_cast<double>(bins) / (high - low))
+                     .cast(b.getI64Type()),
+                 last);
+  return b.number(1).expand(x.shape()).scatterAdd(
+      where((x >= low) & (x <= high), bin, -1), 0, bins);
+}
+
+static void addReductions(Rules &rules) {
+  auto addKind = [&](ReduceKind kind, StringRef ofAll, StringRef ofOne,
+                     StringRef ofSeveral) {
+    rules.add(ofAll, [kind](Call &b, Term x, Rest) {
+      return reduce(b, kind, b.asResult(x), orAll({}, x), /*keepsAxes=*/false);
+    });
+    rules.add(ofOne,
+              [kind](Call &b, Sequence x, Axis axis, bool keepsAxis, Rest) {
+                return reduce(b, kind, b.asResult(x), axis.value, keepsAxis);
+              });
+    rules.add(ofSeveral, [kind](Call &b, Sequence x, const Axes &axes,
+                                bool keepsAxes, Rest) {
+      return reduce(b, kind, b.asResult(x), orAll(axes, x), keepsAxes);
+    });
+  };
+  addKind(ReduceKind::Sum, "sum", "", "sum.dim_IntList");
+  addKind(ReduceKind::Mean, "mean", "", "mean.dim");
+  addKind(ReduceKind::Prod, "prod", "prod.dim_int", "");
+  addKind(ReduceKind::Max, "max", "", "amax");
+  addKind(ReduceKind::Min, "min", "", "amin");
+  rules.add("prims.sum", [](Call &b, Sequence x, const Axes &axes, Rest) {
+    return reduce(b, ReduceKind::Sum, b.asResult(x), axes, /*keepsAxes=*/false);
+  });
+
+  for (auto [name, kind] :
+       {std::pair{"any", ReduceKind::Max}, {"all", ReduceKind::Min}}) {
+    rules.add(name, [kind](Call &b, Term x) {
+      return x.cast(b.getI1Type()).flatten().reduce(kind, 0);
+    });
+    rules.add(name + Twine(".dim"), [kind](Call &b, Sequence x, Axis axis,
+                                           bool keepsAxis) {
+      return reduce(b, kind, x.cast(b.getI1Type()), axis.value, keepsAxis);
+    });
+    // Here an empty list stands for no axis.
+    rules.add(name + Twine(".dims"),
+              [kind](Call &b, Sequence x, const std::optional<Axes> &axes,
+                     bool keepsAxes) {
+                return reduce(b, kind, x.cast(b.getI1Type()),
+                              axes ? Ints(*axes) : orAll({}, x), keepsAxes);
+              });
+  }
+
+  for (ReduceKind kind : {ReduceKind::Max, ReduceKind::Min}) {
+    rules.add(stringifyEnum(kind) + ".dim",
+              [kind](Call &b, Sequence x, Axis axis, bool keepsAxis) {
+                return findExtremum(b, kind, x, axis, keepsAxis);
+              });
+    rules.add("arg" + stringifyEnum(kind), [kind](Call &b, Sequence x,
+                                                  std::optional<Axis> axis,
+                                                  bool keepsAxis) {
+      if (axis)
+        return findExtremum(b, kind, x, *axis, keepsAxis)[1].term;
+      return findExtremum(b, kind, x.flatten(), 0, keepsAxis)[1].term.reshape(
+          Shape(keepsAxis ? x.rank() : 0, 1));
+    });
+  }
+}
+
+static void addStatistics(Rules &rules) {
+  for (bool takesRoot : {false, true}) {
+    auto list = [&](StringRef overload) {
+      return llvm::formatv("{0}{1} {0}_mean{1}", takesRoot ? "std" : "var",
+                           overload)
+          .str();
+    };
+    rules.add(list(""), [=](Call &b, Term x, const Operand &isUnbiased) {
+      return computeMoments(b, x, {}, isUnbiased.term, /*keepsAxes=*/false,
+                            takesRoot);
+    });
+    rules.add(list(".dim") + " " + list(".correction"),
+              [=](Call &b, Sequence x, const Axes &axes,
+                  const std::optional<Operand> &correction, bool keepsAxes) {
+                return computeMoments(b, x, axes,
+                                      correction ? correction->term : Term(),
+                                      keepsAxes, takesRoot);
+              });
+  }
+  rules.add("prims.var", [](Call &b, Sequence x, const Axes &axes,
+                            const std::optional<Operand> &correction, Rest) {
+    return computeMoments(b, x, axes, correction ? correction->term : Term(),
+                          /*keepsAxes=*/false,
+                          /*takesRoot=*/false);
+  });
+  rules.add("linalg_vector_norm", norm);
+  rules.add("_cdist_forward",
+            [](Call &b, Ranked<2> x, Ranked<2> y, double order, Ignored) {
+              return measureDistances(b, x, y, order);
+            });
+  rules.add("_pdist_forward", [](Call &b, Ranked<2, 2> x, double order) {
+    Index count = x.extent(0), pairs = count * max(count - 1, 0) / 2;
+    Term j = b.range(count), i = j.unsqueeze(1), n = b.number(count);
+    Term places = where(i < j, i * n - i * (i + 1) / 2 + j - i - 1, -1);
+    return measureDistances(b, x, x, order)
+        .flatten()
+        .scatterAdd(places.flatten(), 0, pairs);
+  });
+  rules.add("histc", histogram);
+}
+
+void aten::populateReductionRules(Rules &rules) {
+  addReductions(rules);
+  addStatistics(rules);
+  rules.add("cumsum", [](Call &b, Sequence x, Axis axis, Ignored) {
+    return b.make<CumsumOp>(b.asResult(x), axis.value, /*exclusive=*/false);
+  });
+  rules.add("cumprod", [](Call &b, Sequence x, Axis axis, Ignored) {
+    return b.make<CumprodOp>(b.asResult(x), axis.value, /*exclusive=*/false);
+  });
+
+  rules.add("sort", [](Call &b, Sequence x, Axis axis, bool descends) {
+    return sort(b, x, axis, descends);
+  });
+  rules.add("sort.stable",
+            [](Call &b, Sequence x, Ignored, Axis axis, bool descends) {
+              return sort(b, x, axis, descends);
+            });
+  rules.add("argsort", [](Call &b, Sequence x, Axis axis, bool descends) {
+    return sort(b, x, axis, descends)[1];
+  });
+  rules.add("topk", [](Call &b, Sequence x, Index count, Axis axis,
+                       bool isLargest, Ignored) {
+    Results sorted = sort(b, x, axis, isLargest);
+    for (Datum &result : sorted)
+      result = result.term.narrow(axis, 0, count);
+    return sorted;
+  });
+  rules.add("bucketize.Tensor bucketize.Scalar",
+            [](Call &b, const Operand &x, Ranked<1, 1> bounds, Ignored,
+               bool isRight) { return search(b, bounds, x, isRight); });
+  rules.add("searchsorted.Tensor searchsorted.Scalar",
+            [](Call &b, Ranked<1> bounds, const Operand &x, Ignored,
+               bool isRight, std::optional<StringRef> side,
+               std::optional<Term> order) {
+              if (order && order->rank() != bounds.rank())
+                return b.fail("expected a sorter like the sequence");
+              return search(b, order ? bounds.takeAlongLast(*order) : bounds, x,
+                            isRight || side == "right");
+            });
+}

@@ -1,0 +1,3 @@
+rlx_add_library(RLXTorchDialect
+  TMTensorDialect.cpp
+  TorchDialect.cpp)

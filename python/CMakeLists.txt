@@ -1,0 +1,23 @@
+# The component `Python` is the package `rlx`, with the tools and the libraries
+# in its own bin/ and lib/.
+
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind REQUIRED CONFIG)
+
+foreach(name Runtime Compiler)
+  string(TOLOWER _${name} module)
+  nanobind_add_module(${module} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN rlx
+    native/Binding.cpp native/${name}.cpp)
+  target_link_libraries(${module} PRIVATE RLX${name})
+  set_target_properties(${module} PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+endforeach()
+target_include_directories(_runtime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+add_custom_target(rlx-python DEPENDS _compiler _runtime rlx-compile rlx-opt rlx-run)
+
+set(component COMPONENT Python EXCLUDE_FROM_ALL)
+install(TARGETS _compiler _runtime DESTINATION rlx ${component})
+install(TARGETS RLXCompiler RLXRuntime DESTINATION rlx/lib ${component})
+install(TARGETS rlx-compile rlx-opt rlx-run DESTINATION rlx/bin ${component})
+install(FILES ${PROJECT_BINARY_DIR}/ops.py DESTINATION rlx ${component})
+install(DIRECTORY rlx DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,64 @@
+#ifndef RLX_PYTHON_NATIVE_BINDING_H
+#define RLX_PYTHON_NATIVE_BINDING_H
+
+// What the two extension modules share. They use only the C API.
+
+#include "rlx-c/Runtime.h"
+
+#include <nanobind/nanobind.h>
+
+#include <utility>
+
+namespace rlxpy {
+
+namespace nb = nanobind;
+
+/// Owns a handle of the C API.
+template <typename Handle, void (*destroy)(Handle *)>
+class Owned {
+public:
+  explicit Owned(Handle *handle = nullptr) : handle(handle) {}
+  Owned(Owned &&other) noexcept : handle(std::exchange(other.handle, nullptr)) {}
+  Owned &operator=(Owned &&) = delete;
+  ~Owned() { destroy(handle); }
+
+  Handle *get() const { return handle; }
+  /// For the call that creates it.
+  Handle **out() { return &handle; }
+
+private:
+  Handle *handle;
+};
+
+using Array = Owned<RlxArray, rlxArrayDestroy>;
+using Vector = Owned<RlxVector, rlxVectorDestroy>;
+using Loader = Owned<RlxLoader, rlxLoaderDestroy>;
+
+/// Raises `rlx.Error` unless `error` is null. `operation` replaces its own.
+void check(RlxError *error, const char *operation = nullptr);
+
+/// Likewise for what `call` returns, which runs without the GIL.
+template <typename Call>
+void checkReleased(Call call, const char *operation = nullptr) {
+  RlxError *error = nullptr;
+  {
+    nb::gil_scoped_release release;
+    error = call();
+  }
+  check(error, operation);
+}
+
+/// Shares the memory of any kind of array, unless that is not row-major.
+Array borrowArray(nb::handle object);
+/// An item may also be an `Array`.
+Vector borrowArrays(nb::handle objects);
+
+/// A NumPy array that shares the memory; or for a placeholder, an `Array`.
+nb::object toPython(Array array, bool isPlaceholder = false);
+nb::list toPython(const RlxVector *vector, bool arePlaceholders = false);
+/// The element type's name, and the shape, with `None` for a dynamic extent.
+nb::tuple toPython(RlxType type);
+
+} // namespace rlxpy
+
+#endif // RLX_PYTHON_NATIVE_BINDING_H

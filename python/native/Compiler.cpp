@@ -1,0 +1,112 @@
+// `rlx._compiler`.
+
+#include "Binding.h"
+
+#include "rlx-c/Graph.h"
+
+#include <vector>
+
+using namespace rlxpy;
+using Closure = Owned<RlxClosure, rlxClosureDestroy>;
+using Compiler = Owned<RlxCompiler, rlxCompilerDestroy>;
+using Graph = Owned<RlxGraph, rlxGraphDestroy>;
+
+/// `payload` is a function from a list of placeholders to a list of arrays.
+static int callBuilder(RlxVector **out, const RlxVector *in, void *payload) {
+  nb::gil_scoped_acquire acquire;
+  try {
+    nb::handle builder(static_cast<PyObject *>(payload));
+    Vector outputs = borrowArrays(builder(toPython(in, /*arePlaceholders=*/true)));
+    *out = std::exchange(*outputs.out(), nullptr);
+    return 0;
+  } catch (const nb::python_error &error) {
+    return rlxFail(nb::str(error.value()).c_str());
+  }
+}
+
+/// The caller keeps `builder` alive, so that the collector sees any cycle.
+static Closure borrowClosure(nb::handle builder) {
+  Closure closure;
+  check(rlxClosureCreate(callBuilder, builder.ptr(), nullptr, closure.out()));
+  return closure;
+}
+
+static Compiler makeCompiler(const nb::bytes &target) {
+  Compiler compiler(rlxCompilerCreate());
+  rlxCompilerSetTarget(compiler.get(), target.c_str());
+  rlxCompilerSetShowProgress(compiler.get(), true);
+  return compiler;
+}
+
+static nb::bytes compile(const nb::bytes &source, const nb::bytes &name, const nb::bytes &target,
+                         const char *function, const nb::list &weights, const Loader &loader) {
+  Compiler compiler = makeCompiler(target);
+  rlxCompilerSetFunction(compiler.get(), function);
+  rlxCompilerAddLoader(compiler.get(), loader.get());
+  for (nb::handle weight : weights)
+    rlxCompilerAddWeight(compiler.get(), nb::cast<const char *>(weight));
+  Owned<RlxArtifact, rlxArtifactDestroy> artifact;
+  const char *text = source.c_str(), *sourceName = name.c_str();
+  size_t size = source.size();
+  checkReleased([&] { return rlxCompilerCompile(compiler.get(), sourceName, text, size, artifact.out()); },
+                "compile");
+  return nb::bytes(rlxArtifactGetData(artifact.get()), rlxArtifactGetSize(artifact.get()));
+}
+
+static nb::list addOp(const char *text, const nb::list &operands, const nb::list &regions) {
+  Vector given = borrowArrays(operands), results;
+  std::vector<Array> arrays(operands.size());
+  std::vector<Closure> closures;
+  std::vector<RlxArray *> arrayHandles;
+  std::vector<RlxClosure *> closureHandles;
+  for (Array &array : arrays) {
+    check(rlxVectorGet(given.get(), arrayHandles.size(), array.out()));
+    arrayHandles.push_back(array.get());
+  }
+  for (nb::handle region : regions)
+    closureHandles.push_back(closures.emplace_back(borrowClosure(region)).get());
+  check(rlxOpMulti(text, arrayHandles.data(), arrayHandles.size(), closureHandles.data(),
+                   closureHandles.size(), results.out()),
+        "build");
+  return toPython(results.get(), /*arePlaceholders=*/true);
+}
+
+static void bindGraph(nb::module_ &module) {
+  nb::class_<Graph>(module, "Graph")
+      .def("__init__",
+           [](Graph *self, nb::handle builder, bool isShapeless, const char *operation,
+              const nb::bytes &target, const Loader &loader) {
+             Graph graph;
+             check(rlxCompile(borrowClosure(builder).get(), isShapeless, operation, graph.out()));
+             check(rlxGraphSetOptions(graph.get(), makeCompiler(target).get(), loader.get()), operation);
+             new (self) Graph(std::move(graph));
+           })
+      .def("set_dynamic_axis",
+           [](Graph &self, size_t input, int64_t axis) {
+             check(rlxGraphSetDynamicAxis(self.get(), input, axis));
+           })
+      .def("donate",
+           [](Graph &self, size_t input, size_t output) { check(rlxGraphDonate(self.get(), input, output)); })
+      .def("apply",
+           [](const Graph &self, nb::handle arrays, const char *operation, bool isNested) {
+             Vector inputs = borrowArrays(arrays);
+             Array output;
+             checkReleased([&] { return rlxApply(self.get(), inputs.get(), operation, output.out()); });
+             return toPython(std::move(output), isNested);
+           })
+      .def("apply_multi", [](const Graph &self, nb::handle arrays, const char *operation, bool isNested) {
+        Vector inputs = borrowArrays(arrays), outputs;
+        checkReleased([&] { return rlxApplyMulti(self.get(), inputs.get(), operation, outputs.out()); });
+        return toPython(outputs.get(), isNested);
+      });
+}
+
+NB_MODULE(_compiler, module) {
+  nb::module_::import_("rlx._runtime");
+  bindGraph(module);
+  module.def("compile", compile);
+  module.def("add_op", addOp);
+  module.def("add_interpreter", [](Loader &loader) { rlxLoaderSetInterpreter(loader.get(), rlxInterpret); });
+  module.def("imports_torch_op", [](const char *name) { return rlxImportsTorchOp(name) != 0; });
+  module.def("load_plugin", [](const nb::bytes &path) { check(rlxLoadPlugin(path.c_str()), "load_plugin"); });
+}

@@ -1,0 +1,92 @@
+"""Element types, and the arrays that the buffer protocol does not give as they are."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rlx import _runtime
+from rlx._error import Error
+
+Array = NDArray[Any]
+
+SPECIAL_NAMES = {
+    "bool": "i1",
+    "bfloat16": "bf16",
+    "complex64": "complex<f32>",
+    "complex128": "complex<f64>",
+}
+# By DLPack's type code.
+DLPACK_KINDS = {0: "i{}", 1: "ui{}", 2: "f{}", 4: "bf{}", 6: "i1"} | dict(
+    enumerate(["f8E3M4", "f8E4M3", "f8E4M3B11FNUZ", "f8E4M3FN", "f8E4M3FNUZ", "f8E5M2"], 7)
+)
+DLPACK_KINDS |= {13: "f8E5M2FNUZ", 14: "f8E8M0FNU"}
+DLPACK_CPU = 1
+
+
+def spell_element_type(name: str) -> str | None:
+    """MLIR's name for what NumPy and PyTorch call `name`."""
+    if match := re.fullmatch(r"(float|int|uint)(2|4|6|8|16|32|64)(?:_(e\w+))?", name):
+        kind = {"float": "f", "int": "i", "uint": "ui"}[match[1]]
+        return f"{kind}{match[2]}{(match[3] or '').upper()}"
+    return SPECIAL_NAMES.get(name)
+
+
+def get_element_type(dtype: DTypeLike) -> str:
+    if element := spell_element_type(np.dtype(dtype).name):
+        return element
+    raise Error("convert", f"arrays of {np.dtype(dtype)} are not supported")
+
+
+@functools.cache
+def get_dtype(element: str) -> np.dtype[Any]:
+    name = {ours: theirs for theirs, ours in SPECIAL_NAMES.items()}.get(element)
+    if not name:
+        kind, bits, layout = re.findall(r"(\D+)(\d+)(.*)", element)[0]
+        name = {"f": "float", "i": "int", "ui": "uint"}[kind] + bits
+        name += f"_{layout.lower()}" if layout else ""
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes
+
+    return np.dtype(getattr(ml_dtypes, name))
+
+
+def from_dlpack(given: Any) -> Array:
+    if given.__dlpack_device__()[0] != DLPACK_CPU:
+        raise Error("convert", "the array is not in the CPU's memory")
+    # PyTorch does not export a tensor with a gradient, and drops a pending negation.
+    if hasattr(given, "resolve_neg"):
+        given = given.detach().resolve_conj().resolve_neg()
+    try:
+        bits, code = _runtime.view_dlpack(given)
+    except (RuntimeError, TypeError) as error:
+        raise Error("convert", f"DLPack does not give this {type(given).__name__}") from error
+    if bits.dtype.kind == "c":
+        return bits
+    if code not in DLPACK_KINDS:
+        raise Error("convert", f"DLPack's element type {code} is not supported")
+    return bits.view(get_dtype(DLPACK_KINDS[code].format(8 * bits.itemsize)))
+
+
+def to_numpy(given: object) -> Array:
+    """Shares the memory of an array."""
+    # A JAX array is immutable, which only its NumPy view says.
+    is_immutable = hasattr(given, "aval")
+    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not is_immutable:
+        return from_dlpack(given)
+    return np.asarray(given)
+
+
+def normalize(given: object) -> tuple[Array, str]:
+    """Row-major memory that the buffer protocol takes, and its element type."""
+    array = to_numpy(given)
+    if array.dtype.kind == "O":
+        raise Error("convert", f"expected an array, got a {type(given).__name__}")
+    element = get_element_type(array.dtype)
+    array = np.asarray(array, get_dtype(element), order="C")
+    return array.view(f"V{array.itemsize}"), element

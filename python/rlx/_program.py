@@ -1,0 +1,173 @@
+"""Loading artifacts and MLIR, and saving artifacts."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlx import _runtime
+from rlx._arrays import Array, get_dtype
+from rlx._error import Error
+
+StrPath = str | os.PathLike[str]
+Parameters = StrPath | Mapping[str, object] | Sequence[StrPath | Mapping[str, object]]
+
+ARTIFACT_MAGIC, BYTECODE_MAGIC = b"\x89RLX", b"ML\xefR"
+
+
+class TensorType(NamedTuple):
+    """`None` is a dynamic extent."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+
+
+class Program:
+    """A loaded program, which any number of threads may call at once. `rlx.load` makes one."""
+
+    def __init__(self, native: _runtime.Program) -> None:
+        self._native = native
+        inputs = native.get_inputs()
+        self.input_names = [name for name, _, _ in inputs]
+        self.input_types = [TensorType(get_dtype(kind), shape) for _, (kind, shape), _ in inputs]
+        self.result_types = [TensorType(get_dtype(k), shape) for k, shape in native.get_results()]
+
+    def run(self, inputs: Sequence[object]) -> list[Array]:
+        """A Python number takes its argument's type, if it is of that kind."""
+        inputs = list(inputs)
+        for i, (given, wanted) in enumerate(zip(inputs, self.input_types, strict=False)):
+            if type(given) in (int, float, complex):
+                with contextlib.suppress(OverflowError):
+                    if np.result_type(given, wanted.dtype) == wanted.dtype:  # type: ignore[arg-type]
+                        inputs[i] = np.asarray(given, wanted.dtype)
+        return self._native.run(inputs)
+
+    def __call__(self, *inputs: object) -> Any:
+        """The result, or a tuple unless there is exactly one."""
+        results = self.run(inputs)
+        return results[0] if len(results) == 1 else tuple(results)
+
+
+def make_loader(
+    parameters: Parameters = (), kernels: Iterable[StrPath] = (), threads: int | None = None
+) -> _runtime.Loader:
+    loader = _runtime.Loader()
+    is_single = isinstance(parameters, str | os.PathLike | Mapping)
+    sources: Any = [parameters] if is_single else parameters
+    for source in sources:
+        if isinstance(source, Mapping):
+            for name, array in source.items():
+                loader.add_parameter(name, array)
+        else:
+            loader.add_parameter_file(os.fsencode(source))
+    for library in kernels:
+        loader.add_kernel_library(os.fsencode(library))
+    if threads is not None:
+        loader.set_threads(threads)
+    return loader
+
+
+def compile_source(
+    source: str | bytes,
+    name: StrPath,
+    target: StrPath,
+    *,
+    function: str = "",
+    weights: Iterable[str] = (),
+    loader: _runtime.Loader | None = None,
+) -> bytes:
+    from rlx import _compiler
+
+    return _compiler.compile(
+        source.encode() if isinstance(source, str) else source,
+        os.fsencode(name),
+        os.fsencode(target),
+        function,
+        list(weights),
+        loader or _runtime.Loader(),
+    )
+
+
+def load_artifact(artifact: bytes, loader: _runtime.Loader) -> _runtime.Program:
+    # The compiler is loaded only for an artifact whose code is rlx IR.
+    if BYTECODE_MAGIC in artifact:
+        from rlx import _compiler
+
+        _compiler.add_interpreter(loader)
+    return loader.load(artifact)
+
+
+def is_from_jax(contents: bytes) -> bool:
+    """Whether this is portable StableHLO bytecode, bare or in a serialized `jax.export`."""
+    start = contents.find(BYTECODE_MAGIC)
+    return start >= 0 and b"StableHLO" in contents[start : start + 64]
+
+
+def load(
+    path: StrPath,
+    *,
+    parameters: Parameters | None = None,
+    target: StrPath | None = None,
+    function: str | None = None,
+    kernels: Iterable[StrPath] = (),
+    threads: int | None = None,
+) -> Program:
+    """Loads an artifact, or compiles MLIR or a serialized `jax.export`.
+
+    `parameters` are safetensors files, or arrays by name, which must not change from then on. For
+    the artifact `m.rlx` the default is `m.safetensors`, if there is such a file. `kernels` are
+    libraries for custom ops. An artifact is native code: trust it as you would a shared library.
+    """
+    path = Path(path)
+    contents = path.read_bytes()
+    is_artifact = contents.startswith(ARTIFACT_MAGIC) or path.suffix == ".rlx"
+    if parameters is None:
+        beside = path.with_suffix(".safetensors")
+        parameters = [beside] if is_artifact and beside.exists() else []
+    loader = make_loader(parameters, kernels, threads)
+    if not is_artifact:
+        if is_from_jax(contents):
+            contents = importlib.import_module("rlx.jax")._read_serialized(contents).encode()
+        contents = compile_source(
+            contents, path, target or "cpu", function=function or "", loader=loader
+        )
+    elif target or function:
+        raise Error("load", f"{path} is compiled already, so it takes no target and no function")
+    try:
+        return Program(load_artifact(contents, loader))
+    except Error as error:
+        raise Error("load", f"{path}: {error.description}") from None
+
+
+def load_plugin(path: StrPath) -> None:
+    """Loads custom ops and decompositions, for all that is compiled from then on."""
+    from rlx import _compiler
+
+    _compiler.load_plugin(os.fsencode(path))
+
+
+def save(path: StrPath, artifact: bytes, weights: Mapping[str, Array]) -> None:
+    """Writes the artifact, and the weights beside it. Neither appears until both are whole."""
+    from safetensors.numpy import save_file
+
+    path = Path(path)
+    beside = path.with_suffix(".safetensors")
+    if path == beside:
+        raise Error("export", f"{path} is the name for the weights; call the artifact *.rlx")
+    drafts = {p: p.with_name(f"{p.name}.{secrets.token_hex(4)}") for p in (beside, path)}
+    try:
+        drafts[path].write_bytes(artifact)
+        save_file({k: np.asarray(v, order="C") for k, v in weights.items()}, drafts[beside])
+        drafts[beside].chmod(drafts[path].stat().st_mode)
+        for final, draft in drafts.items():
+            draft.replace(final)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,8 @@
+"""RLX for PyTorch. `torch.compile(model, backend="rlx")` needs no import of this."""
+
+from __future__ import annotations
+
+from rlx.torch._backend import backend
+from rlx.torch._export import export
+
+__all__ = ["backend", "export"]

@@ -1,0 +1,72 @@
+"""Writes a model as an artifact and its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Node
+
+from rlx import _program
+from rlx._program import StrPath
+from rlx.torch._decompositions import get_decompositions, is_imported
+from rlx.torch._layout import get_value, to_numpy
+from rlx.torch._printer import Port, print_graph
+
+
+def decompose(program: ExportedProgram) -> ExportedProgram:
+    table = torch.export.default_decompositions().materialize() | get_decompositions()
+    return program.run_decompositions({op: f for op, f in table.items() if not is_imported(op)})
+
+
+def export(
+    model: torch.nn.Module | ExportedProgram,
+    args: Sequence[Any],
+    path: StrPath,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    dynamic_shapes: Any = None,
+    target: StrPath = "cpu",
+) -> None:
+    """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
+
+    `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
+    `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each buffer
+    that the model changes. Its results are the tensors that the model returns, and then the new value
+    of each input that it changes, in the order of those.
+    """
+    if not isinstance(model, ExportedProgram):
+        model = torch.export.export(model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
+    program = decompose(model)
+    module, signature = program.graph_module, program.graph_signature
+    results: Any = module.graph.output_node().args[0]
+    outputs, updates = [], {}
+    for output, node in zip(signature.output_specs, results, strict=True):
+        if output.kind != OutputKind.USER_OUTPUT:
+            updates[output.target] = node
+        elif isinstance(node, Node):
+            outputs.append(Port(node))
+
+    inputs: list[Port] = []
+    state: list[Port] = []
+    bound: list[Port] = []
+    weights = {}
+    stored = {**program.state_dict, **program.constants}
+    for spec, node in zip(signature.input_specs, module.graph.find_nodes(op="placeholder"), strict=True):
+        name = spec.target or node.name
+        port = Port(node, name=name, is_donated=name in updates)
+        if spec.kind == InputKind.USER_INPUT:
+            if isinstance(get_value(node), torch.Tensor | torch.SymInt):
+                inputs.append(port)
+        elif port.is_donated:
+            state.append(port)
+        elif node.users:
+            bound.append(port)
+            weights[name] = to_numpy(stored[name])
+    outputs += [Port(updates[port.name]) for port in (*inputs, *state) if port.is_donated]
+
+    text = print_graph(module, [*inputs, *state, *bound], outputs)
+    _program.save(path, _program.compile_source(text, path, target, weights=weights), weights)
