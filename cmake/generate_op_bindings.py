@@ -159,7 +159,7 @@ def main() -> None:
         listed = ", ".join(parameter.format_cpp() for parameter in parameters)
         table += f'{{"{op["opName"]}", {len(op["regions"]["args"])}, {{{listed}}}}},\n'
         module += format_function(records, op, parameters)
-    if op["opName"] in ("unary", "binary", "compare"):
+        if op["opName"] in ("unary", "binary", "compare"):
             shorthands += format_kinds(op["opName"], parameters)
     paths.table.write_text(table)
     paths.module.write_text(module + shorthands)

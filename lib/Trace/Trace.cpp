@@ -143,12 +143,16 @@ LogicalResult Trace::Impl::checkShapeless(Operation *op,
     return success();
   if (isa<ReshapeOp>(op)) {
     OpRequest::Words sizes = request.arguments.lookup("sizes");
-    auto isOpen = [](StringRef size) {
-      return size == "-1" || size.starts_with("%");
+    // A literal beside -1 is an extent that is static already, or a new axis.
+    auto fitsAnyShape = [&](StringRef size) {
+      int64_t extent = 0;
+      return !size.getAsInteger(10, extent) &&
+             (std::abs(extent) == 1 ||
+              llvm::is_contained(getTensorType(op->getOperand(0)).getShape(),
+                                 extent));
     };
-    if (llvm::any_of(sizes, isOpen) && llvm::all_of(sizes, [&](StringRef size) {
-          return size == "1" || isOpen(size);
-        }))
+    if (llvm::any_of(sizes, [](StringRef s) { return s.starts_with("%"); }) ||
+        (llvm::is_contained(sizes, "-1") && llvm::all_of(sizes, fitsAnyShape)))
       return success();
   } else if (op->getNumOperands() > 1) {
     return success();

@@ -9,8 +9,7 @@ from torch._functorch.aot_autograd import aot_function
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.utils import _pytree as pytree
 
-from rlx.torch._backend import CompiledGraph
-from rlx.torch._decompositions import get_decompositions
+from rlx.torch._backend import CompiledGraph, get_training_decompositions
 
 TOLERANCES = {torch.bfloat16: 3e-2, torch.float16: 4e-3, torch.float64: 1e-9}
 
@@ -59,13 +58,14 @@ def check_op(name, dtype, count, with_gradients=False, target="cpu", dynamic=Fal
 
     def evaluate(function):
         tensors = [leaves[i].detach().clone().requires_grad_(leaves[i].requires_grad) for i in places]
+        torch.manual_seed(seed)
         outputs = function(*tensors)
         return outputs, differentiate(outputs, tensors)
 
     compiled = aot_function(
         call,
         lambda graph, _: CompiledGraph(graph, (), target),
-        decompositions=get_decompositions(),
+        decompositions=get_training_decompositions(),
         partition_fn=min_cut_rematerialization_partition,
         dynamic=dynamic,
     )

@@ -41,13 +41,11 @@ static Term evaluate(Reader &b, AffineExpr expr, ArrayRef<Term> positions) {
 /// Nothing if its map is more than that.
 static std::optional<Axes> getLoops(linalg::LinalgOp op, OpOperand &operand) {
   AffineMap map = op.getMatchingIndexingMap(&operand);
-  if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
-    return std::nullopt;
   Axes loops;
   for (auto [expr, extent] :
        llvm::zip_equal(map.getResults(), op.getShape(&operand))) {
     auto loop = dyn_cast<AffineDimExpr>(expr);
-    if (!loop && extent != 1)
+    if (loop ? llvm::is_contained(loops, loop.getPosition()) : expr != 0 || extent != 1)
       return std::nullopt;
     loops.push_back(loop ? int64_t{loop.getPosition()} : -1);
   }

@@ -405,7 +405,12 @@ void aten::populateMovementRules(Rules &rules) {
             [](Call &b, Term x, const Shape &amounts, const Operand &value) {
               return pad(b, x, amounts, "constant", value.term);
             });
-  rules.add("pad", [](Call &b, Term x, const Shape &amounts, StringRef mode,
+  rules.addComplex("constant_pad_nd", [](Call &b, ComplexTerm z, const Shape &amounts, ComplexTerm value) {
+    Results re = pad(b, z.re, amounts, "constant", value.re);
+    Results im = pad(b, z.im, amounts, "constant", value.im);
+    return re.empty() ? re : ComplexTerm{re[0].term, im[0].term};
+  });
+  rules.add("pad",  [](Call &b, Term x, const Shape &amounts, StringRef mode,
                       const std::optional<Operand> &value) {
     return pad(b, x, amounts, mode,
                value && mode == "constant" ? value->term : Term());

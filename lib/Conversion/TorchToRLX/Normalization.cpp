@@ -76,10 +76,12 @@ static Results layerNorm(Call &b, Ranked<1> input, const Shape &sizes,
       matchParameters(b, mergeLast(b, input, sizes.size()), {weight, bias});
   Term gamma = getVector(b, weight, x, x.extent(-1), 1),
        beta = getVector(b, bias, x, x.extent(-1), 0);
-  Term y = b.make<LayerNormOp>(x, gamma, beta, -1, APFloat(eps));
   Moments moments(b, b(x), x.rank() - 1);
-  return {restore(y, input), keepLast(moments.mean, input),
-          keepLast(rsqrt(moments.variance + eps), input)};
+  Term rstd = rsqrt(moments.variance + eps);
+  // Unlike PyTorch, the op takes no negative `eps`.
+  Term y = eps < 0 ? (b(x) - moments.mean) * rstd * b(gamma) + b(beta)
+                   : b.make<LayerNormOp>(x, gamma, beta, -1, APFloat(eps));
+  return {restore(y, input), keepLast(moments.mean, input), keepLast(rstd, input)};
 }
 
 static Results layerNormBackward(Call &b, Ranked<1> gradient, Ranked<1> input,

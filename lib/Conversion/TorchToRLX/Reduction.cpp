@@ -80,6 +80,32 @@ static Results sort(Call &b, Term x, int64_t axis, bool descends) {
           orient(b.term(sorted.getResult(1)))};
 }
 
+/// The element at `place` of the sorted axis, and where it was.
+static Results takeSorted(Call &b, Term x, int64_t axis, Term place, bool keepsAxis) {
+  Results sorted = sort(b, x.moveAxis(axis, -1), x.rank() - 1, /*descends=*/false);
+  for (Datum &result : sorted) {
+    Term y = result.term.takeAlongLast(place);
+    result = keepsAxis ? y.moveAxis(-1, axis) : y.at(-1, 0);
+  }
+  return sorted;
+}
+
+/// The lower of two middle elements; or the first NaN, which sorts last.
+static Results findMedian(Call &b, Sequence x, Axis axis, bool keepsAxis) {
+  Term size = b.number(x.extent(axis));
+  Term numNaNs = isNaN(x).moveAxis(axis, -1).cast(b.getI64Type()).reduceKeeping(ReduceKind::Sum, -1);
+  return takeSorted(b, x, axis, where(numNaNs > 0, size - numNaNs, (size - 1) / 2), keepsAxis);
+}
+
+/// The running maxima or minima, and the last position of each.
+static Results accumulateExtremum(Call &b, bool isMinimum, Term input, int64_t axis) {
+  auto orient = [&](Term y) { return !isMinimum ? y : y.getElementType().isInteger() ? ~y : -y; };
+  Term x = orient(input.getElementType().isInteger(1) ? input.cast(b.getI8Type()) : input);
+  Term best = b.make<CummaxOp>(x, axis, /*exclusive=*/false);
+  Term marks = where(equal(x, best) | isNaN(x), b.range(x.extent(axis)).along(axis, x), 0);
+  return {orient(best), b.make<CummaxOp>(marks, axis, /*exclusive=*/false)};
+}
+
 /// How many of the sorted `bounds` lie below each of `values`, by halving.
 static Results search(Call &b, Term bounds, const Datum &values,
                       bool countsEqual) {
@@ -225,7 +251,25 @@ void aten::populateReductionRules(Rules &rules) {
     return b.make<CumprodOp>(b.asResult(x), axis.value, /*exclusive=*/false);
   });
 
-  rules.add("sort", [](Call &b, Sequence x, Axis axis, bool descends) {
+  for (bool isMinimum : {false, true})
+    rules.add(isMinimum ? "cummin" : "cummax", [isMinimum](Call &b, Sequence x, Axis axis) {
+      return accumulateExtremum(b, isMinimum, x, axis);
+    });
+  rules.add("repeat_interleave.Tensor", [](Call &b, Ranked<1, 1> counts, std::optional<Index> size) {
+    Term wide = counts.cast(b.getI64Type()), total = wide.sum(0);
+    b.assertAll(wide >= 0, "a count of repeats is negative");
+    if (size)
+      b.assertAll(equal(total, b.number(*size)), "the repeats do not add up to `output_size`");
+    return search(b, b.make<CumsumOp>(wide, 0, /*exclusive=*/false),
+                  b.range(size ? *size : getScalarAsIndex(b, total)), /*countsEqual=*/true);
+  });
+
+  rules.add("median.dim", findMedian);
+  rules.add("median", [](Call &b, Term x) { return findMedian(b, {x.flatten()}, {0}, /*keepsAxis=*/false); });
+  rules.add("kthvalue", [](Call &b, Sequence x, Index k, Axis axis, bool keepsAxis) {
+    return takeSorted(b, x, axis, b.checkIndices(b.number(k - 1), x.extent(axis)), keepsAxis);
+  });
+  rules.add("sort",  [](Call &b, Sequence x, Axis axis, bool descends) {
     return sort(b, x, axis, descends);
   });
   rules.add("sort.stable",

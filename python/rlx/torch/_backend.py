@@ -17,7 +17,7 @@ from torch.fx.experimental.symbolic_shapes import free_symbols, has_free_unbacke
 from rlx import _program
 from rlx._error import Error
 from rlx._program import StrPath
-from rlx.torch._decompositions import get_decompositions, is_random
+from rlx.torch._decompositions import Table, get_decompositions, is_random
 from rlx.torch._layout import find_base, find_dense_order, get_value, invert, to_numpy, to_torch
 from rlx.torch._printer import Port, print_graph
 from rlx.torch._weights import Bindings
@@ -34,6 +34,10 @@ def drop_out(x: torch.Tensor, probability: float, is_training: bool | None) -> A
         return x.clone(), torch.ones_like(x, dtype=torch.bool)
     noise = aten.bernoulli.p(x, 1 - probability)
     return x * (noise / (1 - probability) if probability < 1 else noise), noise.bool()
+
+
+def get_training_decompositions() -> Table:
+    return get_decompositions() | {aten.native_dropout.default: drop_out}
 
 
 def can_draw_ahead(node: Node) -> bool:
@@ -187,7 +191,7 @@ def backend(
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=functools.partial(compile_forward, target=target),
         bw_compiler=lambda graph, _: CompiledGraph(graph, (), target),
-        decompositions=get_decompositions() | {aten.native_dropout.default: drop_out},
+        decompositions=get_training_decompositions(),
         partition_fn=min_cut_rematerialization_partition,
     )(module, example_inputs)
     return compiled

@@ -1,0 +1,155 @@
+#include "CAPI/Compile.h"
+#include "rlx-c/Graph.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <future>
+#include <span>
+
+namespace {
+
+/// The description, which is empty for no error.
+std::string describe(RlxError *error) {
+  std::string text = rlxErrorGetDescription(error);
+  rlxErrorDestroy(error);
+  return text;
+}
+
+template <typename Handle>
+using Owned = std::unique_ptr<Handle, void (*)(Handle *)>;
+
+Owned<RlxArray> wrap(std::span<float> values, bool isWritable = true) {
+  int64_t length = std::ssize(values);
+  RlxArray *array = nullptr;
+  EXPECT_EQ(describe(rlxArrayWrap({"f32", 1, &length}, values.data(), isWritable, nullptr, nullptr, &array)), "");
+  return {array, rlxArrayDestroy};
+}
+
+std::span<float> view(const Owned<RlxArray> &array) {
+  void *data = nullptr;
+  EXPECT_EQ(describe(rlxArrayGetData(array.get(), &data)), "");
+  return {static_cast<float *>(data), static_cast<size_t>(rlxArrayGetType(array.get()).shape[0])};
+}
+
+Owned<RlxProgram> load(std::string_view source, const RlxLoader *loader = nullptr) {
+  std::string artifact = compileOrDescribe(source, "w");
+  RlxProgram *program = nullptr;
+  EXPECT_EQ(describe(rlxProgramLoadBytes(loader, artifact.data(), artifact.size(), &program)), "");
+  return {program, rlxProgramDestroy};
+}
+
+/// The first result; null if the call fails, which `error` then describes.
+Owned<RlxArray> run(const Owned<RlxProgram> &program, std::vector<RlxArray *> arrays,
+                    std::string *error = nullptr) {
+  RlxVector *inputs = nullptr, *results = nullptr;
+  RlxArray *first = nullptr;
+  EXPECT_EQ(describe(rlxVectorSetList(&inputs, arrays.data(), arrays.size())), "");
+  std::string text = describe(rlxProgramRun(program.get(), inputs, &results));
+  rlxErrorDestroy(rlxVectorGet(results, 0, &first));
+  rlxVectorDestroy(inputs);
+  rlxVectorDestroy(results);
+  if (error)
+    *error = text;
+  return {first, rlxArrayDestroy};
+}
+
+constexpr std::string_view kSquare = R"(
+  func.func @main(%x: tensor<?xf32> {rlx.name = "x"}) -> tensor<?xf32> {
+    %y = rlx.binary mul %x, %x : tensor<?xf32>, tensor<?xf32> -> tensor<?xf32>
+    return %y : tensor<?xf32>
+  })";
+
+} // namespace
+
+TEST(RuntimeAPI, GivesTheSignature) {
+  Owned<RlxProgram> program = load(kSquare);
+  ASSERT_EQ(rlxProgramGetNumInputs(program.get()), 1U);
+  ASSERT_EQ(rlxProgramGetNumResults(program.get()), 1U);
+  EXPECT_STREQ(rlxProgramGetInputName(program.get(), 0), "x");
+  EXPECT_STREQ(rlxProgramGetInputType(program.get(), 0).element, "f32");
+  EXPECT_EQ(rlxProgramGetResultType(program.get(), 0).shape[0], RLX_DYNAMIC);
+  EXPECT_EQ(rlxProgramGetInputName(program.get(), 1), nullptr);
+  EXPECT_EQ(rlxProgramGetResultType(program.get(), 1).element, nullptr);
+}
+
+TEST(RuntimeAPI, RefusesBadInput) {
+  RlxProgram *program = nullptr;
+  RlxArray *array = nullptr;
+  int64_t extent = -2;
+  EXPECT_NE(describe(rlxProgramLoad(nullptr, "/no/such.rlx", &program)).find("/no/such.rlx"), std::string::npos);
+  EXPECT_EQ(describe(rlxProgramLoadBytes(nullptr, "junk", 4, &program)), "not an RLX artifact");
+  EXPECT_EQ(describe(rlxArrayCreate({"float", 0, nullptr}, nullptr, &array)),
+            "'float' is not an element type, such as f32");
+  EXPECT_EQ(describe(rlxArrayCreate({"f32", 1, &extent}, nullptr, &array)),
+            "there is no tensor with the sizes -2");
+  std::string error;
+  EXPECT_FALSE(run(load(kSquare), {}, &error));
+  EXPECT_EQ(error, "expected 1 input, got 0; the function takes 'x' (?xf32)");
+}
+
+TEST(RuntimeAPI, ResultsOutliveLaterCallsAndTheProgram) {
+  Owned<RlxProgram> program = load(kSquare);
+  float three = 3;
+  std::vector<Owned<RlxArray>> powers;
+  powers.push_back(wrap({&three, 1}));
+  for (int i = 0; i < 3; ++i)
+    powers.push_back(run(program, {powers.back().get()}));
+  program.reset();
+  EXPECT_EQ(view(powers[1])[0], 9);
+  EXPECT_EQ(view(powers[2])[0], 81);
+  EXPECT_EQ(view(powers[3])[0], 6561);
+}
+
+TEST(RuntimeAPI, ServesSeveralThreads) {
+  Owned<RlxProgram> program = load(kSquare);
+  auto countWrong = [&](float value) {
+    std::vector<float> values(100000 + 1000 * static_cast<size_t>(value), value);
+    int64_t wrong = 0;
+    for (int call = 0; call < 100; ++call) {
+      Owned<RlxArray> result = run(program, {wrap(values).get()});
+      wrong += std::ssize(values) - std::ranges::count(view(result), value * value);
+    }
+    return wrong;
+  };
+  std::vector<std::future<int64_t>> threads(6);
+  for (float value = 0; std::future<int64_t> &thread : threads)
+    thread = std::async(std::launch::async, countWrong, ++value);
+  for (std::future<int64_t> &thread : threads)
+    EXPECT_EQ(thread.get(), 0);
+}
+
+TEST(RuntimeAPI, UpdatesADonatedInputOnlyIfThatIsSafe) {
+  std::vector<float> weight{7}, cache{1, 2, 3};
+  Owned<RlxLoader> loader(rlxLoaderCreate(), rlxLoaderDestroy);
+  EXPECT_EQ(describe(rlxLoaderAddParameter(loader.get(), "w", wrap(weight).get())), "");
+  Owned<RlxProgram> program = load(R"(
+    func.func @main(%x: tensor<3xf32> {rlx.donated}, %other: tensor<3xf32>,
+                    %w: tensor<1xf32> {rlx.name = "w"}) -> tensor<3xf32> {
+      %y = rlx.update_slice %x, %w at [1] : tensor<3xf32>, tensor<1xf32>
+      return %y : tensor<3xf32>
+    })", loader.get());
+  EXPECT_TRUE(rlxProgramIsInputDonated(program.get(), 0));
+  std::vector<float> other(3);
+  EXPECT_EQ(view(run(program, {wrap(cache, false).get(), wrap(other).get()}))[1], 7);
+  EXPECT_EQ(view(run(program, {wrap(cache).get(), wrap(cache).get()}))[1], 7);
+  EXPECT_EQ(cache[1], 2);
+  EXPECT_EQ(view(run(program, {wrap(cache).get(), wrap(other).get()})).data(), cache.data());
+  EXPECT_EQ(cache, (std::vector<float>{1, 7, 3}));
+}
+
+TEST(GraphAPI, ReturnsABuildersException) {
+  auto builder = [](RlxVector **out, const RlxVector *, void *) -> int {
+    rlxErrorDestroy(rlxVectorSetList(out, nullptr, 0));
+    throw std::runtime_error("no such layer");
+  };
+  RlxClosure *closure = nullptr;
+  RlxGraph *graph = nullptr;
+  RlxVector *outputs = nullptr;
+  EXPECT_EQ(describe(rlxClosureCreate(builder, nullptr, nullptr, &closure)), "");
+  EXPECT_EQ(describe(rlxCompile(closure, 0, nullptr, &graph)), "");
+  EXPECT_EQ(describe(rlxApplyMulti(graph, nullptr, nullptr, &outputs)), "no such layer");
+  EXPECT_EQ(outputs, nullptr);
+  rlxClosureDestroy(closure);
+  rlxGraphDestroy(graph);
+}

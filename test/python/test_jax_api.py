@@ -1,0 +1,114 @@
+"""`rlx.jax`, against JAX."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import export
+from safetensors.numpy import load_file
+
+import rlx
+from harness import BF16, assert_close, random, run
+
+WEIGHTS = {"w": random((5, 3)), "more": [random(3), None]}
+
+
+def layer(weights, x):
+    y = jnp.tanh(x @ weights["w"] + weights["more"][0])
+    return {"y": y, "parts": (y.sum(), y.argmax(1))}
+
+
+def check(got, expected):
+    assert jax.tree.structure(got) == jax.tree.structure(expected)
+    for y, want in zip(jax.tree.leaves(got), jax.tree.leaves(expected), strict=True):
+        assert_close(np.asarray(y), want)
+
+
+def test_pytrees_and_one_trace_for_each_signature():
+    traces = []
+    function = rlx.jax.jit(lambda *args, **kwargs: traces.append(1) or layer(*args, **kwargs))
+    for x in (random((2, 5)), jnp.asarray(random((2, 5), seed=1)), random((5, 7)).T):
+        results = function(WEIGHTS, x=x)
+        assert isinstance(results["y"], jax.Array)
+        check(results, layer(WEIGHTS, x))
+    assert len(traces) == 2
+
+
+def test_static_and_unused_arguments_and_numbers():
+    def function(x, count, scale, unused, *, flip=False):
+        return jnp.tile(x[::-1] if flip else x, count) * scale, 7
+
+    options = {"static_argnums": 1, "static_argnames": "flip"}
+    ours, theirs = rlx.jax.jit(**options)(function), jax.jit(function, **options)
+    for x in (random(3, BF16), random(3, "f8"), random(3, "i1"), random(3, "c8"), random(0)):
+        check(ours(x, 2, 3, x), theirs(x, 2, 3, x))
+    check(ours(x := random(3), count=3, scale=0.5, unused=1, flip=True), theirs(x, 3, 0.5, 1, flip=True))
+
+
+def test_random_keys():
+    def function(key):
+        key, other = jax.random.split(key)
+        return key, jax.random.uniform(other, (4,))
+
+    (key, got), (other, expected) = (f(jax.random.key(3)) for f in (rlx.jax.jit(function), function))
+    assert key == other
+    check(got, expected)
+
+
+def test_donation_updates_in_place():
+    step = rlx.jax.jit(lambda cache, i: cache.at[i].add(i + 1.0), donate_argnums=0)
+    first = jnp.zeros((50, 64))
+    cache = step(first, 0)
+    assert first.is_deleted()
+    address = cache.unsafe_buffer_pointer()
+    for i in (1, 2):
+        cache = step(cache, i)
+    assert cache.unsafe_buffer_pointer() == address
+    # What still looks at the memory keeps its values.
+    view, mine = np.asarray(cache), np.zeros((50, 64), "f4")
+    assert step(cache, 3)[:5, 0].tolist() == [1, 2, 3, 4, 0]
+    assert view[:5, 0].tolist() == [1, 2, 3, 0, 0]
+    assert step(mine, 3)[3, 0] == 4 and not mine.any()
+
+
+def test_transformations():
+    def loss(weights):
+        return layer(weights, random((4, 5)))["parts"][0]
+
+    expected = jax.grad(loss)(WEIGHTS)
+    check(rlx.jax.jit(jax.grad(loss))(WEIGHTS), expected)
+    check(jax.grad(rlx.jax.jit(loss))(WEIGHTS), expected)
+
+
+def test_an_unsupported_op_is_named():
+    with pytest.raises(rlx.Error, match="callback"):
+        rlx.jax.jit(lambda x: jax.pure_callback(np.sin, jax.typeof(x), x))(1.0)
+
+
+ANY_BATCH = jax.ShapeDtypeStruct(export.symbolic_shape("batch, 5"), "float32")
+
+
+def test_export_with_weights_and_a_dynamic_batch(tmp_path):
+    rlx.jax.export(layer, (WEIGHTS, ANY_BATCH), tmp_path / "m.rlx", weight_argnums=0)
+    assert len(load_file(tmp_path / "m.safetensors")) == 2
+    program, flags = rlx.load(tmp_path / "m.rlx"), [f"--parameters={tmp_path}/m.safetensors"]
+    assert program.input_types == [(np.float32, (None, 5))]
+    for x in (random((1, 5)), random((9, 5))):
+        expected = jax.tree.leaves(layer(WEIGHTS, x))
+        check(program.run([x]), expected)
+        check(run(tmp_path / "m.rlx", [x], 3, flags=flags), expected)
+
+
+def test_serialized_exports(tmp_path):
+    exported, x = export.export(jax.jit(layer))(WEIGHTS, ANY_BATCH), random((6, 5))
+    expected = layer(WEIGHTS, x)
+    for given in (exported, exported.serialize()):
+        check(rlx.jax.jit(given)(WEIGHTS, x), expected)
+    (tmp_path / "m.jax").write_bytes(exported.serialize())
+    (tmp_path / "m.vhlo").write_bytes(exported.mlir_module_serialized)
+    rlx.jax.export(exported.serialize(), None, tmp_path / "m.rlx")
+    for name in ("m.jax", "m.vhlo", "m.rlx"):
+        check(rlx.load(tmp_path / name).run(jax.tree.leaves((WEIGHTS, x))), jax.tree.leaves(expected))
+    (tmp_path / "cut.jax").write_bytes(exported.mlir_module_serialized[:200])
+    with pytest.raises(rlx.Error, match="JAX cannot read"):
+        rlx.load(tmp_path / "cut.jax")
