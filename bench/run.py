@@ -16,6 +16,7 @@ import threadpoolctl
 
 import bert
 import model as gpt2
+from calls import bench_call
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
 from measure import Array, Comparison, Program, compare, print_header, print_row
@@ -92,7 +93,15 @@ def bench_matmul(name: str, m: int, n: int, k: int, folder: Path, rounds: int) -
         print_row(name, operands, *result.cells())
 
 
-OTHERS = [bench_dynamic, bench_scan, bench_row_update, bench_legalize, bench_log_eig, bench_untuned]
+OTHERS = [
+    bench_dynamic,
+    bench_call,
+    bench_scan,
+    bench_row_update,
+    bench_legalize,
+    bench_log_eig,
+    bench_untuned,
+]
 
 
 def describe_machine(threads: int) -> str:

@@ -104,7 +104,9 @@ def read_parameters(records: Records, op: Records) -> list[Parameter]:
             parameters.append(Parameter(name, "MixedList", True, []))
         elif "Variadic" in classes:
             is_required = name in ("inputs", "inits")
-            parameters.append(Parameter(name, "Extents" if is_index else "Tensors", is_required, []))
+            parameters.append(
+                Parameter(name, "Extents" if is_index else "Tensors", is_required, [])
+            )
         else:
             kind = "Extent" if is_index else "Condition" if record["!name"] == "I1" else "Tensor"
             parameters.append(Parameter(name, kind, "Optional" not in classes, []))

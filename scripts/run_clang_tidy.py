@@ -64,6 +64,7 @@ def main() -> int:
         source: entry["command"]
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
         if not (source := Path(entry["file"]).resolve()).is_relative_to(BUILD)
+        and not source.is_relative_to(ROOT / ".venv")
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(passes, commands, commands.values()))

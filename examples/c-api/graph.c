@@ -21,7 +21,8 @@ static int build(RlxVector **out, const RlxVector *in, void *payload) {
 static int fails(RlxError *error) {
   int hasFailed = error != NULL;
   if (hasFailed)
-    fprintf(stderr, "%s: %s\n", rlxErrorGetOperation(error), rlxErrorGetDescription(error));
+    fprintf(stderr, "%s: %s\n", rlxErrorGetOperation(error),
+            rlxErrorGetDescription(error));
   rlxErrorDestroy(error);
   return hasFailed;
 }

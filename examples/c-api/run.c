@@ -11,7 +11,8 @@
 static void check(RlxError *error) {
   if (!error)
     return;
-  fprintf(stderr, "%s: %s\n", rlxErrorGetOperation(error), rlxErrorGetDescription(error));
+  fprintf(stderr, "%s: %s\n", rlxErrorGetOperation(error),
+          rlxErrorGetDescription(error));
   rlxErrorDestroy(error);
   exit(1);
 }
@@ -37,7 +38,8 @@ static RlxArray *makeInput(RlxType type) {
   }
   RlxArray *array = NULL;
   void *data = NULL;
-  check(rlxArrayCreate((RlxType){type.element, type.rank, shape}, NULL, &array));
+  check(
+      rlxArrayCreate((RlxType){type.element, type.rank, shape}, NULL, &array));
   free(shape);
   check(rlxArrayGetData(array, &data));
   for (int64_t i = 0; i < count && strcmp(type.element, "f32") == 0; ++i)
@@ -73,7 +75,8 @@ int main(int argc, char **argv) {
   RlxVector *inputs = NULL, *results = NULL;
   check(rlxVectorSetList(&inputs, NULL, 0));
   for (size_t i = 0; i < rlxProgramGetNumInputs(program); ++i) {
-    printType(rlxProgramGetInputName(program, i), rlxProgramGetInputType(program, i));
+    printType(rlxProgramGetInputName(program, i),
+              rlxProgramGetInputType(program, i));
     RlxArray *input = makeInput(rlxProgramGetInputType(program, i));
     check(rlxVectorAppend(inputs, input));
     rlxArrayDestroy(input);

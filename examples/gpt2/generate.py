@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 from huggingface_hub import hf_hub_download
-from tokenizers import CompiledTokenizer, Tokenizer
+from tokenizers import Tokenizer
 
 import model
 
@@ -47,8 +47,9 @@ class CompiledModel:
             yield tokens[-1]
 
 
-def load_tokenizer() -> CompiledTokenizer:
-    return Tokenizer.from_file(hf_hub_download(MODEL_NAME, "tokenizer.json")).compile()
+def load_tokenizer() -> Tokenizer:
+    tokenizer: Tokenizer = Tokenizer.from_file(hf_hub_download(MODEL_NAME, "tokenizer.json"))
+    return tokenizer
 
 
 def main() -> None:

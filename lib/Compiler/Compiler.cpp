@@ -198,7 +198,8 @@ llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
   Progress progress(source.getBufferIdentifier().str(), options.showProgress);
   auto module = parseSourceFile<ModuleOp>(sources, &context);
   FailureOr<std::string> artifact =
-      module ? compileModule(*module, options, progress) : FailureOr<std::string>();
+      module ? compileModule(*module, options, progress)
+             : FailureOr<std::string>();
   if (failed(artifact))
     return llvm::createStringError(diagnostics.getText());
   entry->write(*artifact);

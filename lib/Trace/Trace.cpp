@@ -282,8 +282,8 @@ llvm::Expected<int64_t> Trace::addConstant(const rlxrt::TensorView &tensor) {
   std::string_view bytes = rlxrt::asText(tensor.getBytes());
   DenseElementsAttr value =
       type->getElementType().isInteger(1)
-          ? DenseElementsAttr::get(*type,
-                                   ArrayRef(llvm::to_vector_of<bool>(bytes)))
+          ? DenseElementsAttr::get(
+                *type, ArrayRef(SmallVector<bool>(bytes.begin(), bytes.end())))
           : DenseElementsAttr::getFromRawBuffer(*type,
                                                 {bytes.data(), bytes.size()});
   return impl->add(ConstantOp::create(*impl->builder, value));

@@ -22,19 +22,26 @@ struct PlainType {
 };
 
 constexpr std::string_view kSigned = "bhilqn", kUnsigned = "BHILQN";
-constexpr PlainType kPlainTypes[] = {
-    {"f32", "f", Code::Float, 4},         {"f64", "d", Code::Float, 8},
-    {"f16", "e", Code::Float, 2},         {"i1", "?", Code::Bool, 1},
-    {"i8", kSigned, Code::Int, 1},        {"i16", kSigned, Code::Int, 2},
-    {"i32", kSigned, Code::Int, 4},       {"i64", kSigned, Code::Int, 8},
-    {"ui8", kUnsigned, Code::UInt, 1},    {"ui16", kUnsigned, Code::UInt, 2},
-    {"ui32", kUnsigned, Code::UInt, 4},   {"ui64", kUnsigned, Code::UInt, 8},
-    {"complex<f32>", "Z", Code::Complex, 8}, {"complex<f64>", "Z", Code::Complex, 16}};
+constexpr PlainType kPlainTypes[] = {{"f32", "f", Code::Float, 4},
+                                     {"f64", "d", Code::Float, 8},
+                                     {"f16", "e", Code::Float, 2},
+                                     {"i1", "?", Code::Bool, 1},
+                                     {"i8", kSigned, Code::Int, 1},
+                                     {"i16", kSigned, Code::Int, 2},
+                                     {"i32", kSigned, Code::Int, 4},
+                                     {"i64", kSigned, Code::Int, 8},
+                                     {"ui8", kUnsigned, Code::UInt, 1},
+                                     {"ui16", kUnsigned, Code::UInt, 2},
+                                     {"ui32", kUnsigned, Code::UInt, 4},
+                                     {"ui64", kUnsigned, Code::UInt, 8},
+                                     {"complex<f32>", "Z", Code::Complex, 8},
+                                     {"complex<f64>", "Z", Code::Complex, 16}};
 
 /// A row-major buffer of a Python object, if that has one.
 struct BorrowedBuffer {
   explicit BorrowedBuffer(nb::handle object) {
-    if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    if (PyObject_GetBuffer(object.ptr(), &view,
+                           PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
       PyErr_Clear();
       view.obj = nullptr;
     }
@@ -48,8 +55,10 @@ struct BorrowedBuffer {
     if (!view.obj || !view.format)
       return nullptr;
     for (const PlainType &type : kPlainTypes)
-      if (type.size == view.itemsize && type.letters.find(view.format[0]) != std::string_view::npos &&
-          std::string_view(view.format).size() == (type.code == Code::Complex ? 2 : 1))
+      if (type.size == view.itemsize &&
+          type.letters.find(view.format[0]) != std::string_view::npos &&
+          std::string_view(view.format).size() ==
+              (type.code == Code::Complex ? 2 : 1))
         return type.name;
     return nullptr;
   }
@@ -69,10 +78,13 @@ void rlxpy::check(RlxError *error, const char *operation) {
   Owned<RlxError, rlxErrorDestroy> owned(error);
   // A diagnostic may quote a part of a character.
   std::string_view text = rlxErrorGetDescription(error);
-  auto description = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  auto description =
+      nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
   nb::object type = nb::module_::import_("rlx._error").attr("Error");
-  PyErr_SetObject(type.ptr(),
-                  type(operation ? operation : rlxErrorGetOperation(error), description).ptr());
+  PyErr_SetObject(
+      type.ptr(),
+      type(operation ? operation : rlxErrorGetOperation(error), description)
+          .ptr());
   throw nb::python_error();
 }
 
@@ -94,8 +106,8 @@ Array rlxpy::borrowArray(nb::handle object) {
     delete static_cast<BorrowedBuffer *>(payload);
   };
   Array array;
-  check(rlxArrayWrap({element, shape.size(), shape.data()}, view.buf, !view.readonly, release,
-                     buffer.release(), array.out()));
+  check(rlxArrayWrap({element, shape.size(), shape.data()}, view.buf,
+                     !view.readonly, release, buffer.release(), array.out()));
   return array;
 }
 
@@ -121,15 +133,18 @@ nb::object rlxpy::toPython(Array array, bool isPlaceholder) {
   *array.out() = nullptr;
 
   std::string_view name = type.element;
-  const PlainType *plain = std::ranges::find(kPlainTypes, name, &PlainType::name);
+  const PlainType *plain =
+      std::ranges::find(kPlainTypes, name, &PlainType::name);
   bool isPlain = plain != std::end(kPlainTypes);
   Py_ssize_t size = isPlain ? plain->size : name == "bf16" ? 2 : 1;
-  nb::dlpack::dtype dtype{static_cast<uint8_t>(isPlain ? plain->code : Code::UInt),
-                          static_cast<uint8_t>(8 * size), 1};
+  nb::dlpack::dtype dtype{
+      static_cast<uint8_t>(isPlain ? plain->code : Code::UInt),
+      static_cast<uint8_t>(8 * size), 1};
   std::vector<size_t> shape(type.shape, type.shape + type.rank);
-  nb::object result = nb::cast(
-      nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, dtype));
-  return isPlain ? result : result.attr("view")(getHelper("get_dtype")(type.element));
+  nb::object result = nb::cast(nb::ndarray<nb::numpy>(
+      data, shape.size(), shape.data(), owner, nullptr, dtype));
+  return isPlain ? result
+                 : result.attr("view")(getHelper("get_dtype")(type.element));
 }
 
 nb::list rlxpy::toPython(const RlxVector *vector, bool arePlaceholders) {
@@ -145,6 +160,7 @@ nb::list rlxpy::toPython(const RlxVector *vector, bool arePlaceholders) {
 nb::tuple rlxpy::toPython(RlxType type) {
   nb::list shape;
   for (size_t axis = 0; axis < type.rank; ++axis)
-    shape.append(type.shape[axis] == RLX_DYNAMIC ? nb::none() : nb::cast(type.shape[axis]));
+    shape.append(type.shape[axis] == RLX_DYNAMIC ? nb::none()
+                                                 : nb::cast(type.shape[axis]));
   return nb::make_tuple(type.element, nb::tuple(shape));
 }

@@ -18,7 +18,8 @@ template <typename Handle, void (*destroy)(Handle *)>
 class Owned {
 public:
   explicit Owned(Handle *handle = nullptr) : handle(handle) {}
-  Owned(Owned &&other) noexcept : handle(std::exchange(other.handle, nullptr)) {}
+  Owned(Owned &&other) noexcept
+      : handle(std::exchange(other.handle, nullptr)) {}
   Owned &operator=(Owned &&) = delete;
   ~Owned() { destroy(handle); }
 

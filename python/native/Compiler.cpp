@@ -16,7 +16,8 @@ static int callBuilder(RlxVector **out, const RlxVector *in, void *payload) {
   nb::gil_scoped_acquire acquire;
   try {
     nb::handle builder(static_cast<PyObject *>(payload));
-    Vector outputs = borrowArrays(builder(toPython(in, /*arePlaceholders=*/true)));
+    Vector outputs =
+        borrowArrays(builder(toPython(in, /*arePlaceholders=*/true)));
     *out = std::exchange(*outputs.out(), nullptr);
     return 0;
   } catch (const nb::python_error &error) {
@@ -38,8 +39,9 @@ static Compiler makeCompiler(const nb::bytes &target) {
   return compiler;
 }
 
-static nb::bytes compile(const nb::bytes &source, const nb::bytes &name, const nb::bytes &target,
-                         const char *function, const nb::list &weights, const Loader &loader) {
+static nb::bytes compile(const nb::bytes &source, const nb::bytes &name,
+                         const nb::bytes &target, const char *function,
+                         const nb::list &weights, const Loader &loader) {
   Compiler compiler = makeCompiler(target);
   rlxCompilerSetFunction(compiler.get(), function);
   rlxCompilerAddLoader(compiler.get(), loader.get());
@@ -48,12 +50,18 @@ static nb::bytes compile(const nb::bytes &source, const nb::bytes &name, const n
   Owned<RlxArtifact, rlxArtifactDestroy> artifact;
   const char *text = source.c_str(), *sourceName = name.c_str();
   size_t size = source.size();
-  checkReleased([&] { return rlxCompilerCompile(compiler.get(), sourceName, text, size, artifact.out()); },
-                "compile");
-  return nb::bytes(rlxArtifactGetData(artifact.get()), rlxArtifactGetSize(artifact.get()));
+  checkReleased(
+      [&] {
+        return rlxCompilerCompile(compiler.get(), sourceName, text, size,
+                                  artifact.out());
+      },
+      "compile");
+  return nb::bytes(rlxArtifactGetData(artifact.get()),
+                   rlxArtifactGetSize(artifact.get()));
 }
 
-static nb::list addOp(const char *text, const nb::list &operands, const nb::list &regions) {
+static nb::list addOp(const char *text, const nb::list &operands,
+                      const nb::list &regions) {
   Vector given = borrowArrays(operands), results;
   std::vector<Array> arrays(operands.size());
   std::vector<Closure> closures;
@@ -64,9 +72,10 @@ static nb::list addOp(const char *text, const nb::list &operands, const nb::list
     arrayHandles.push_back(array.get());
   }
   for (nb::handle region : regions)
-    closureHandles.push_back(closures.emplace_back(borrowClosure(region)).get());
-  check(rlxOpMulti(text, arrayHandles.data(), arrayHandles.size(), closureHandles.data(),
-                   closureHandles.size(), results.out()),
+    closureHandles.push_back(
+        closures.emplace_back(borrowClosure(region)).get());
+  check(rlxOpMulti(text, arrayHandles.data(), arrayHandles.size(),
+                   closureHandles.data(), closureHandles.size(), results.out()),
         "build");
   return toPython(results.get(), /*arePlaceholders=*/true);
 }
@@ -74,11 +83,15 @@ static nb::list addOp(const char *text, const nb::list &operands, const nb::list
 static void bindGraph(nb::module_ &module) {
   nb::class_<Graph>(module, "Graph")
       .def("__init__",
-           [](Graph *self, nb::handle builder, bool isShapeless, const char *operation,
-              const nb::bytes &target, const Loader &loader) {
+           [](Graph *self, nb::handle builder, bool isShapeless,
+              const char *operation, const nb::bytes &target,
+              const Loader &loader) {
              Graph graph;
-             check(rlxCompile(borrowClosure(builder).get(), isShapeless, operation, graph.out()));
-             check(rlxGraphSetOptions(graph.get(), makeCompiler(target).get(), loader.get()), operation);
+             check(rlxCompile(borrowClosure(builder).get(), isShapeless,
+                              operation, graph.out()));
+             check(rlxGraphSetOptions(graph.get(), makeCompiler(target).get(),
+                                      loader.get()),
+                   operation);
              new (self) Graph(std::move(graph));
            })
       .def("set_dynamic_axis",
@@ -86,17 +99,27 @@ static void bindGraph(nb::module_ &module) {
              check(rlxGraphSetDynamicAxis(self.get(), input, axis));
            })
       .def("donate",
-           [](Graph &self, size_t input, size_t output) { check(rlxGraphDonate(self.get(), input, output)); })
+           [](Graph &self, size_t input, size_t output) {
+             check(rlxGraphDonate(self.get(), input, output));
+           })
       .def("apply",
-           [](const Graph &self, nb::handle arrays, const char *operation, bool isNested) {
+           [](const Graph &self, nb::handle arrays, const char *operation,
+              bool isNested) {
              Vector inputs = borrowArrays(arrays);
              Array output;
-             checkReleased([&] { return rlxApply(self.get(), inputs.get(), operation, output.out()); });
+             checkReleased([&] {
+               return rlxApply(self.get(), inputs.get(), operation,
+                               output.out());
+             });
              return toPython(std::move(output), isNested);
            })
-      .def("apply_multi", [](const Graph &self, nb::handle arrays, const char *operation, bool isNested) {
+      .def("apply_multi", [](const Graph &self, nb::handle arrays,
+                             const char *operation, bool isNested) {
         Vector inputs = borrowArrays(arrays), outputs;
-        checkReleased([&] { return rlxApplyMulti(self.get(), inputs.get(), operation, outputs.out()); });
+        checkReleased([&] {
+          return rlxApplyMulti(self.get(), inputs.get(), operation,
+                               outputs.out());
+        });
         return toPython(outputs.get(), isNested);
       });
 }
@@ -106,7 +129,12 @@ NB_MODULE(_compiler, module) {
   bindGraph(module);
   module.def("compile", compile);
   module.def("add_op", addOp);
-  module.def("add_interpreter", [](Loader &loader) { rlxLoaderSetInterpreter(loader.get(), rlxInterpret); });
-  module.def("imports_torch_op", [](const char *name) { return rlxImportsTorchOp(name) != 0; });
-  module.def("load_plugin", [](const nb::bytes &path) { check(rlxLoadPlugin(path.c_str()), "load_plugin"); });
+  module.def("add_interpreter", [](Loader &loader) {
+    rlxLoaderSetInterpreter(loader.get(), rlxInterpret);
+  });
+  module.def("imports_torch_op",
+             [](const char *name) { return rlxImportsTorchOp(name) != 0; });
+  module.def("load_plugin", [](const nb::bytes &path) {
+    check(rlxLoadPlugin(path.c_str()), "load_plugin");
+  });
 }

@@ -22,7 +22,8 @@ class Watch {
 public:
   explicit Watch(const nb::list &objects) {
     for (nb::handle object : objects)
-      arrays.push_back(nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(object, /*convert=*/false));
+      arrays.push_back(nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(
+          object, /*convert=*/false));
     first = getHash();
   }
 
@@ -33,13 +34,15 @@ private:
     constexpr size_t maxWhole = 1 << 16, numSamples = 256;
     uint64_t hash = 0;
     for (const auto &array : arrays) {
-      std::span bytes(static_cast<const std::byte *>(array.data()), array.nbytes());
+      std::span bytes(static_cast<const std::byte *>(array.data()),
+                      array.nbytes());
       std::array<uint64_t, numSamples> samples{};
       if (bytes.size() > maxWhole) {
         // An odd step does not stay in one column.
         size_t step = (bytes.size() / sizeof(uint64_t) / numSamples - 1) | 1;
         for (size_t i = 0; i < numSamples; ++i)
-          std::memcpy(&samples[i], &bytes[i * step * sizeof(uint64_t)], sizeof(uint64_t));
+          std::memcpy(&samples[i], &bytes[i * step * sizeof(uint64_t)],
+                      sizeof(uint64_t));
         bytes = std::as_bytes(std::span(samples));
       }
       hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
@@ -62,36 +65,48 @@ static nb::tuple viewDLPack(nb::handle object) {
   uint8_t code = dtype.code;
   if (code != static_cast<uint8_t>(nb::dlpack::dtype_code::Complex))
     dtype.code = static_cast<uint8_t>(nb::dlpack::dtype_code::UInt);
-  nb::capsule owner(new Foreign(given),
-                    [](void *held) noexcept { delete static_cast<Foreign *>(held); });
-  std::vector<size_t> shape(given.shape_ptr(), given.shape_ptr() + given.ndim());
-  return nb::make_tuple(nb::ndarray<nb::numpy>(given.data(), shape.size(), shape.data(), owner,
+  nb::capsule owner(new Foreign(given), [](void *held) noexcept {
+    delete static_cast<Foreign *>(held);
+  });
+  std::vector<size_t> shape(given.shape_ptr(),
+                            given.shape_ptr() + given.ndim());
+  return nb::make_tuple(nb::ndarray<nb::numpy>(given.data(), shape.size(),
+                                               shape.data(), owner,
                                                given.stride_ptr(), dtype),
                         code);
 }
 
 static void bindLoader(nb::module_ &module) {
   nb::class_<Loader>(module, "Loader")
-      .def("__init__", [](Loader *self) { new (self) Loader(rlxLoaderCreate()); })
+      .def("__init__",
+           [](Loader *self) { new (self) Loader(rlxLoaderCreate()); })
       .def("add_parameter_file",
            [](Loader &self, const nb::bytes &path) {
              check(rlxLoaderAddParameterFile(self.get(), path.c_str()), "load");
            })
       .def("add_parameter",
            [](Loader &self, const char *name, nb::handle array) {
-             check(rlxLoaderAddParameter(self.get(), name, borrowArray(array).get()), "load");
+             check(rlxLoaderAddParameter(self.get(), name,
+                                         borrowArray(array).get()),
+                   "load");
            })
       .def("add_kernel_library",
            [](Loader &self, const nb::bytes &path) {
              check(rlxLoaderAddKernelLibrary(self.get(), path.c_str()), "load");
            })
       .def("set_threads",
-           [](Loader &self, int count) { check(rlxLoaderSetThreads(self.get(), count), "load"); })
+           [](Loader &self, int count) {
+             check(rlxLoaderSetThreads(self.get(), count), "load");
+           })
       .def("load", [](const Loader &self, const nb::bytes &artifact) {
         Program program;
         const char *data = artifact.c_str();
         size_t size = artifact.size();
-        checkReleased([&] { return rlxProgramLoadBytes(self.get(), data, size, program.out()); }, "load");
+        checkReleased(
+            [&] {
+              return rlxProgramLoadBytes(self.get(), data, size, program.out());
+            },
+            "load");
         return program;
       });
 }
@@ -102,9 +117,10 @@ static void bindProgram(nb::module_ &module) {
            [](const Program &self) {
              nb::list inputs;
              for (size_t i = 0; i < rlxProgramGetNumInputs(self.get()); ++i)
-               inputs.append(nb::make_tuple(rlxProgramGetInputName(self.get(), i),
-                                            toPython(rlxProgramGetInputType(self.get(), i)),
-                                            rlxProgramIsInputDonated(self.get(), i) != 0));
+               inputs.append(nb::make_tuple(
+                   rlxProgramGetInputName(self.get(), i),
+                   toPython(rlxProgramGetInputType(self.get(), i)),
+                   rlxProgramIsInputDonated(self.get(), i) != 0));
              return inputs;
            })
       .def("get_results",
@@ -116,7 +132,11 @@ static void bindProgram(nb::module_ &module) {
            })
       .def("run", [](const Program &self, nb::handle arrays) {
         Vector inputs = borrowArrays(arrays), results;
-        checkReleased([&] { return rlxProgramRun(self.get(), inputs.get(), results.out()); }, "run");
+        checkReleased(
+            [&] {
+              return rlxProgramRun(self.get(), inputs.get(), results.out());
+            },
+            "run");
         return toPython(results.get());
       });
 }
@@ -129,6 +149,8 @@ NB_MODULE(_runtime, module) {
   });
   bindLoader(module);
   bindProgram(module);
-  nb::class_<Watch>(module, "Watch").def(nb::init<const nb::list &>()).def("has_changed", &Watch::hasChanged);
+  nb::class_<Watch>(module, "Watch")
+      .def(nb::init<const nb::list &>())
+      .def("has_changed", &Watch::hasChanged);
   module.def("view_dlpack", viewDLPack);
 }

@@ -53,7 +53,8 @@ def get_dtype(element: str) -> np.dtype[Any]:
         return np.dtype(name)
     import ml_dtypes
 
-    return np.dtype(getattr(ml_dtypes, name))
+    kind_of_scalar: type[np.generic] = getattr(ml_dtypes, name)
+    return np.dtype(kind_of_scalar)
 
 
 def from_dlpack(given: Any) -> Array:

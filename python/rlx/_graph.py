@@ -69,9 +69,9 @@ def compile(
 ) -> Graph:
     """Makes a graph of `builder`, which takes a list of placeholders and returns one or a list.
 
-    It runs once for each count, types and shapes of inputs; or if `shapeless`, for each count, types
-    and ranks. `dynamic_axes` leaves single axes of inputs open. `donate` maps an input to the output
-    that overwrites it. The rest are as for `rlx.load`.
+    It runs once for each count, types and shapes of inputs; or if `shapeless`, for each count,
+    types and ranks. `dynamic_axes` leaves single axes of inputs open. `donate` maps an input to the
+    output that overwrites it. The rest are as for `rlx.load`.
     """
     from rlx import _compiler
 

@@ -62,7 +62,9 @@ def adapt_builder(
             return [] if result is None else [unwrap(output) for output in outputs]
         except BaseException as error:
             state.cause = error
-            reason = error.description if isinstance(error, Error) else f"the builder raised {error!r}"
+            reason = (
+                error.description if isinstance(error, Error) else f"the builder raised {error!r}"
+            )
             raise RuntimeError(reason) from None
         finally:
             state.depth -= 1
@@ -79,7 +81,9 @@ def convert(value: object, like: Sequence[object]) -> object:
     for dtype in reversed(dtypes):
         if (dtype.kind == "b") == isinstance(value, bool):
             if dtype.kind in "iu" and isinstance(value, float):
-                raise Error("build", f"the float {value} meets a tensor of {dtype}; cast that first")
+                raise Error(
+                    "build", f"the float {value} meets a tensor of {dtype}; cast that first"
+                )
             return np.asarray(value, dtype)
     return np.asarray(value, np.float32 if isinstance(value, float) else None)
 
@@ -133,7 +137,7 @@ def make_reduction(kind: str) -> Callable[..., Tensor]:
 
 
 class Tensor:
-    """A placeholder, which has a type but no data. Its operators add rlx ops, and convert nothing."""
+    """A placeholder, with a type but no data. Its operators add rlx ops, and convert nothing."""
 
     __slots__ = ("_extents", "_handle", "dtype")
     # NumPy then leaves `array + tensor` to this class.
@@ -162,7 +166,9 @@ class Tensor:
     def _check_free(self, op: str, axis: int) -> Any:
         """The extent of `axis`, for an op that a shapeless graph refuses."""
         if state.is_shapeless and self._extents[self._check_axis(axis)] is None:
-            raise Error("build", f"a shapeless graph cannot {op}; declare single axes dynamic instead")
+            raise Error(
+                "build", f"a shapeless graph cannot {op}; declare single axes dynamic instead"
+            )
         return self._get_extents()[self._check_axis(axis)]
 
     @property
@@ -173,7 +179,9 @@ class Tensor:
     def shape(self) -> tuple[Any, ...]:
         """Integers, and an `int64` scalar for each axis that is declared dynamic."""
         if state.is_shapeless and None in self._extents:
-            raise Error("build", "a shapeless graph cannot read an extent as a number; use `ops.dim`")
+            raise Error(
+                "build", "a shapeless graph cannot read an extent as a number; use `ops.dim`"
+            )
         return tuple(self._get_extents())
 
     def _refuse_reading(self, *_: object, **__: object) -> NoReturn:
@@ -211,7 +219,9 @@ class Tensor:
         """Has the sign of the divisor, as in NumPy."""
         rest = make_operator("mod")(self, other)
         is_off = (rest != 0) & ((rest < 0) ^ (other < 0))  # type: ignore[operator]
-        return build("where", (), {"condition": is_off, "on_true": rest + other, "on_false": rest})[0]
+        return build("where", (), {"condition": is_off, "on_true": rest + other, "on_false": rest})[
+            0
+        ]
 
     def __floordiv__(self, other: Operand) -> Tensor:
         quotient = make_operator("div")(self - self % other, other)
@@ -238,7 +248,10 @@ class Tensor:
         """Merges the axes from `first` to `last`."""
         if self.ndim == 0:
             return self.reshape(1)
-        sizes, axes = self._get_extents(), slice(self._check_axis(first), self._check_axis(last) + 1)
+        sizes, axes = (
+            self._get_extents(),
+            slice(self._check_axis(first), self._check_axis(last) + 1),
+        )
         sizes[axes] = [math.prod(sizes[axes])]
         return self.reshape(sizes)
 
@@ -315,5 +328,7 @@ def clamp_bound(bound: Any, extent: Any) -> Any:
     """A slice's bound, as Python reads it."""
     if isinstance(bound, Tensor):
         bound = bound.astype(np.int64)
-        return choose("min", choose("max", bound + (bound < 0).astype(np.int64) * extent, 0), extent)
+        return choose(
+            "min", choose("max", bound + (bound < 0).astype(np.int64) * extent, 0), extent
+        )
     return choose("max", extent + int(bound), 0) if bound < 0 else choose("min", int(bound), extent)

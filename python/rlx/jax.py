@@ -54,7 +54,7 @@ def _get_exported_arguments(exported: jax.export.Exported) -> Any:
 def _get_key_kind(leaf: Any) -> Any:
     """The type of a random key, which crosses as its bits. `None` for any other array."""
     dtype = getattr(leaf, "dtype", None)
-    return dtype if dtype and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key) else None
+    return dtype if dtype and jax.numpy.issubdtype(dtype, jax.dtypes.prng_key) else None
 
 
 def _lower(
@@ -68,7 +68,10 @@ def _lower(
     def flat(*arrays: Any) -> list[Any]:
         args, kwargs = jax.tree.unflatten(tree, arrays)
         results, result_tree = jax.tree.flatten(function(*args, **kwargs))
-        found[:] = [result_tree, [jax.random.key_impl(y) if _get_key_kind(y) else None for y in results]]
+        found[:] = [
+            result_tree,
+            [jax.random.key_impl(y) if _get_key_kind(y) else None for y in results],
+        ]
         return results
 
     del flat.__wrapped__
@@ -90,7 +93,10 @@ def _select(
     chosen |= {names} if isinstance(names, str) else set(names)
     parameters = inspect.signature(function).parameters.values() if chosen else ()
     for position, parameter in enumerate(parameters):
-        if parameter.kind == parameter.POSITIONAL_OR_KEYWORD and chosen & {position, parameter.name}:
+        if parameter.kind == parameter.POSITIONAL_OR_KEYWORD and chosen & {
+            position,
+            parameter.name,
+        }:
             chosen |= {position, parameter.name}
     return chosen
 
@@ -111,9 +117,9 @@ def _to_numpy(leaf: Any) -> Array:
     return np.asarray(leaf, jax.typeof(leaf).dtype)
 
 
-def _to_jax(result: Array, key_kind: Any) -> jax.Array:
+def _to_jax(result: Array, key_kind: Any) -> Any:
     if key_kind:
-        return jax.random.wrap_key_data(result, impl=key_kind)
+        return jax.random.wrap_key_data(jax.numpy.asarray(result), impl=key_kind)
     if result.dtype.kind not in "biufc" or result.dtype.isbuiltin != 1 or not result.size:
         return jax.numpy.asarray(result)
     view = result.view()
@@ -124,7 +130,7 @@ def _to_jax(result: Array, key_kind: Any) -> jax.Array:
 
 
 def _take_inputs(leaves: Sequence[Any], donated: Sequence[bool]) -> list[Array]:
-    """Deletes the donated arrays. One is writable if it is ours, and nothing else has its memory."""
+    """Deletes the donated arrays. One is writable if it is ours, and nothing else shares it."""
     inputs, reclaimed = [], []
     for leaf, is_donated in zip(leaves, donated, strict=True):
         memory, lent = _lent.pop(id(leaf), (None, None)) if is_donated else (None, None)

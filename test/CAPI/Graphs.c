@@ -14,19 +14,24 @@ static void expect(int holds, const char *text, int line) {
   exit(1);
 }
 
-/// `phrase` is what the description must have; without it there may be no error.
-static void expectError(RlxError *error, const char *operation, const char *phrase, int line) {
+/// `phrase` is what the description must have; without it there may be no
+/// error.
+static void expectError(RlxError *error, const char *operation,
+                        const char *phrase, int line) {
   const char *description = rlxErrorGetDescription(error);
   if (error && (!phrase || !strstr(description, phrase)))
     fprintf(stderr, "it said: %s\n", description);
-  expect(phrase ? strstr(description, phrase) != NULL : !error, phrase ? phrase : "no error", line);
-  expect(!operation || strcmp(rlxErrorGetOperation(error), operation) == 0, operation, line);
+  expect(phrase ? strstr(description, phrase) != NULL : !error,
+         phrase ? phrase : "no error", line);
+  expect(!operation || strcmp(rlxErrorGetOperation(error), operation) == 0,
+         operation, line);
   rlxErrorDestroy(error);
 }
 
 #define EXPECT(condition) expect(condition, #condition, __LINE__)
 #define OK(call) expectError(call, NULL, NULL, __LINE__)
-#define FAILS(call, operation, phrase) expectError(call, operation, phrase, __LINE__)
+#define FAILS(call, operation, phrase)                                         \
+  expectError(call, operation, phrase, __LINE__)
 
 /// What a builder does: it applies each of `ops` to all its inputs, and then
 /// `last`, if there is one, to each of those results.
@@ -57,7 +62,9 @@ static int followPlan(RlxVector **out, const RlxVector *in, void *payload) {
   return status;
 }
 
-static void countDestruction(void *payload) { ++((Plan *)payload)->destructions; }
+static void countDestruction(void *payload) {
+  ++((Plan *)payload)->destructions;
+}
 
 static RlxGraph *makeGraph(RlxBuilder builder, Plan *plan, int shapeless) {
   RlxClosure *closure = NULL;
@@ -71,12 +78,14 @@ static RlxGraph *makeGraph(RlxBuilder builder, Plan *plan, int shapeless) {
 static const float kValues[] = {2, 3, -9, 1, -4, 7, 5, -8, 6, 0};
 
 /// `count` arrays of `length`, one after the other from `kValues`.
-static RlxVector *makeInputs(size_t count, const char *element, size_t rank, int64_t length) {
+static RlxVector *makeInputs(size_t count, const char *element, size_t rank,
+                             int64_t length) {
   RlxVector *inputs = NULL;
   OK(rlxVectorSetList(&inputs, NULL, 0));
   for (size_t i = 0; i < count; ++i) {
     RlxArray *array = NULL;
-    OK(rlxArrayCreate((RlxType){element, rank, (int64_t[]){length, 1}}, kValues + i * length, &array));
+    OK(rlxArrayCreate((RlxType){element, rank, (int64_t[]){length, 1}},
+                      kValues + i * length, &array));
     OK(rlxVectorAppend(inputs, array));
     rlxArrayDestroy(array);
   }
@@ -104,7 +113,8 @@ static void testTracesOncePerSignature(int shapeless) {
   const int64_t lengths[] = {2, 5, 2};
   for (int call = 0; call < 5; ++call) {
     int64_t length = lengths[call % 3];
-    RlxVector *inputs = makeInputs(2, call == 4 ? "i32" : "f32", call == 3 ? 2 : 1, length);
+    RlxVector *inputs =
+        makeInputs(2, call == 4 ? "i32" : "f32", call == 3 ? 2 : 1, length);
     RlxArray *result = NULL;
     OK(rlxApply(graph, inputs, NULL, &result));
     EXPECT(rlxArrayGetType(result).shape[0] == length);
@@ -130,7 +140,8 @@ static void testShapelessRefusals(const char *op, const char *phrase) {
     RlxArray *result = NULL;
     for (int call = 0; call < 2; ++call) {
       rlxArrayDestroy(result);
-      FAILS(rlxApply(graph, inputs, "cut", &result), shapeless ? "cut" : NULL, shapeless ? phrase : NULL);
+      FAILS(rlxApply(graph, inputs, "cut", &result), shapeless ? "cut" : NULL,
+            shapeless ? phrase : NULL);
     }
     // A failure is not remembered.
     EXPECT(plan.traces == 1 + shapeless && (result == NULL) == shapeless);
@@ -146,11 +157,13 @@ static void testSeveralOutputs(void) {
   RlxVector *inputs = makeInputs(2, "f32", 1, 1), *outputs = NULL;
   RlxArray *result = (RlxArray *)&plan;
   OK(rlxApplyMulti(graph, inputs, NULL, &outputs));
-  FAILS(rlxApply(graph, inputs, "step", &result), "step", "returned 2 outputs instead of one");
+  FAILS(rlxApply(graph, inputs, "step", &result), "step",
+        "returned 2 outputs instead of one");
   EXPECT(result == NULL && plan.traces == 1);
   rlxGraphDestroy(graph);
   rlxVectorDestroy(inputs);
-  EXPECT(rlxVectorGetSize(outputs) == 2 && getFirst(outputs, 0) == 5 && getFirst(outputs, 1) == 6);
+  EXPECT(rlxVectorGetSize(outputs) == 2 && getFirst(outputs, 0) == 5 &&
+         getFirst(outputs, 1) == 6);
   rlxVectorDestroy(outputs);
 }
 
@@ -173,7 +186,8 @@ static void testPassingThrough(void) {
   RlxGraph *graph = makeGraph(passThrough, &plan, 1);
   RlxVector *inputs = makeInputs(2, "f32", 1, 1), *outputs = NULL;
   OK(rlxApplyMulti(graph, inputs, NULL, &outputs));
-  EXPECT(getFirst(outputs, 0) == 3 && getFirst(outputs, 1) == 3 && getFirst(outputs, 2) == -9);
+  EXPECT(getFirst(outputs, 0) == 3 && getFirst(outputs, 1) == 3 &&
+         getFirst(outputs, 2) == -9);
   rlxVectorDestroy(outputs);
   rlxVectorDestroy(inputs);
   rlxGraphDestroy(graph);
@@ -206,10 +220,14 @@ static int misbehave(RlxVector **out, const RlxVector *in, void *payload) {
 }
 
 static void testFailure(int way) {
-  static const char *const phrases[] = {
-      "status 7",           "out of luck",          "input index 3 is out of range",
-      "the array is empty", "extent as a number",   "operand 1 is empty",
-      "returned no outputs", "returned no outputs"};
+  static const char *const phrases[] = {"status 7",
+                                        "out of luck",
+                                        "input index 3 is out of range",
+                                        "the array is empty",
+                                        "extent as a number",
+                                        "operand 1 is empty",
+                                        "returned no outputs",
+                                        "returned no outputs"};
   Plan plan = {.traces = way};
   RlxGraph *graph = makeGraph(misbehave, &plan, 1);
   RlxVector *inputs = makeInputs(1, "f32", 1, 2), *outputs = (RlxVector *)&plan;
@@ -225,11 +243,13 @@ static void testEmptyHandles(void) {
   RlxClosure *closure = NULL;
   RlxGraph *graph = NULL;
   RlxArray *array = NULL;
-  FAILS(rlxClosureCreate(NULL, &plan, countDestruction, &closure), NULL, "the builder is empty");
+  FAILS(rlxClosureCreate(NULL, &plan, countDestruction, &closure), NULL,
+        "the builder is empty");
   EXPECT(plan.destructions == 1);
   FAILS(rlxCompile(closure, 0, "make", &graph), "make", "the closure is empty");
   FAILS(rlxApply(graph, NULL, NULL, &array), "rlxApply", "the graph is empty");
-  FAILS(rlxOp("constant value=1 type=f32", NULL, 0, &array), NULL, "only inside");
+  FAILS(rlxOp("constant value=1 type=f32", NULL, 0, &array), NULL,
+        "only inside");
   rlxArrayDestroy(NULL);
   rlxClosureDestroy(NULL);
   rlxErrorDestroy(NULL);
@@ -247,7 +267,8 @@ static void testDynamicAxisAndDonation(void) {
     RlxVector *inputs = makeInputs(2, "f32", 2, length);
     RlxArray *result = NULL;
     OK(rlxApply(graph, inputs, NULL, &result));
-    EXPECT(getFirst(inputs, 0) == 2 && getFirst(inputs, 1) == 2 * kValues[length]);
+    EXPECT(getFirst(inputs, 0) == 2 &&
+           getFirst(inputs, 1) == 2 * kValues[length]);
     rlxVectorDestroy(inputs);
     EXPECT(getFloats(result)[0] == 2 * kValues[length]);
     rlxArrayDestroy(result);
@@ -293,7 +314,8 @@ static void testRegions(void) {
 int main(void) {
   testTracesOncePerSignature(/*shapeless=*/0);
   testTracesOncePerSignature(/*shapeless=*/1);
-  testShapelessRefusals("narrow axis=0 window=[0, 2]", "'narrow': a shapeless graph cannot slice");
+  testShapelessRefusals("narrow axis=0 window=[0, 2]",
+                        "'narrow': a shapeless graph cannot slice");
   testShapelessRefusals("slice axis=0 window=[0, 2] step=2", "'slice'");
   testShapelessRefusals("pad mode=constant low=[1] high=[0]", "'pad'");
   testShapelessRefusals("reshape sizes=[2, 2]", "'reshape'");

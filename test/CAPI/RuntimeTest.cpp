@@ -22,29 +22,37 @@ using Owned = std::unique_ptr<Handle, void (*)(Handle *)>;
 Owned<RlxArray> wrap(std::span<float> values, bool isWritable = true) {
   int64_t length = std::ssize(values);
   RlxArray *array = nullptr;
-  EXPECT_EQ(describe(rlxArrayWrap({"f32", 1, &length}, values.data(), isWritable, nullptr, nullptr, &array)), "");
+  EXPECT_EQ(describe(rlxArrayWrap({"f32", 1, &length}, values.data(),
+                                  isWritable, nullptr, nullptr, &array)),
+            "");
   return {array, rlxArrayDestroy};
 }
 
 std::span<float> view(const Owned<RlxArray> &array) {
   void *data = nullptr;
   EXPECT_EQ(describe(rlxArrayGetData(array.get(), &data)), "");
-  return {static_cast<float *>(data), static_cast<size_t>(rlxArrayGetType(array.get()).shape[0])};
+  return {static_cast<float *>(data),
+          static_cast<size_t>(rlxArrayGetType(array.get()).shape[0])};
 }
 
-Owned<RlxProgram> load(std::string_view source, const RlxLoader *loader = nullptr) {
+Owned<RlxProgram> load(std::string_view source,
+                       const RlxLoader *loader = nullptr) {
   std::string artifact = compileOrDescribe(source, "w");
   RlxProgram *program = nullptr;
-  EXPECT_EQ(describe(rlxProgramLoadBytes(loader, artifact.data(), artifact.size(), &program)), "");
+  EXPECT_EQ(describe(rlxProgramLoadBytes(loader, artifact.data(),
+                                         artifact.size(), &program)),
+            "");
   return {program, rlxProgramDestroy};
 }
 
 /// The first result; null if the call fails, which `error` then describes.
-Owned<RlxArray> run(const Owned<RlxProgram> &program, std::vector<RlxArray *> arrays,
+Owned<RlxArray> run(const Owned<RlxProgram> &program,
+                    std::vector<RlxArray *> arrays,
                     std::string *error = nullptr) {
   RlxVector *inputs = nullptr, *results = nullptr;
   RlxArray *first = nullptr;
-  EXPECT_EQ(describe(rlxVectorSetList(&inputs, arrays.data(), arrays.size())), "");
+  EXPECT_EQ(describe(rlxVectorSetList(&inputs, arrays.data(), arrays.size())),
+            "");
   std::string text = describe(rlxProgramRun(program.get(), inputs, &results));
   rlxErrorDestroy(rlxVectorGet(results, 0, &first));
   rlxVectorDestroy(inputs);
@@ -77,8 +85,11 @@ TEST(RuntimeAPI, RefusesBadInput) {
   RlxProgram *program = nullptr;
   RlxArray *array = nullptr;
   int64_t extent = -2;
-  EXPECT_NE(describe(rlxProgramLoad(nullptr, "/no/such.rlx", &program)).find("/no/such.rlx"), std::string::npos);
-  EXPECT_EQ(describe(rlxProgramLoadBytes(nullptr, "junk", 4, &program)), "not an RLX artifact");
+  EXPECT_NE(describe(rlxProgramLoad(nullptr, "/no/such.rlx", &program))
+                .find("/no/such.rlx"),
+            std::string::npos);
+  EXPECT_EQ(describe(rlxProgramLoadBytes(nullptr, "junk", 4, &program)),
+            "not an RLX artifact");
   EXPECT_EQ(describe(rlxArrayCreate({"float", 0, nullptr}, nullptr, &array)),
             "'float' is not an element type, such as f32");
   EXPECT_EQ(describe(rlxArrayCreate({"f32", 1, &extent}, nullptr, &array)),
@@ -104,11 +115,13 @@ TEST(RuntimeAPI, ResultsOutliveLaterCallsAndTheProgram) {
 TEST(RuntimeAPI, ServesSeveralThreads) {
   Owned<RlxProgram> program = load(kSquare);
   auto countWrong = [&](float value) {
-    std::vector<float> values(100000 + 1000 * static_cast<size_t>(value), value);
+    std::vector<float> values(100000 + 1000 * static_cast<size_t>(value),
+                              value);
     int64_t wrong = 0;
     for (int call = 0; call < 100; ++call) {
       Owned<RlxArray> result = run(program, {wrap(values).get()});
-      wrong += std::ssize(values) - std::ranges::count(view(result), value * value);
+      wrong +=
+          std::ssize(values) - std::ranges::count(view(result), value * value);
     }
     return wrong;
   };
@@ -122,19 +135,24 @@ TEST(RuntimeAPI, ServesSeveralThreads) {
 TEST(RuntimeAPI, UpdatesADonatedInputOnlyIfThatIsSafe) {
   std::vector<float> weight{7}, cache{1, 2, 3};
   Owned<RlxLoader> loader(rlxLoaderCreate(), rlxLoaderDestroy);
-  EXPECT_EQ(describe(rlxLoaderAddParameter(loader.get(), "w", wrap(weight).get())), "");
+  EXPECT_EQ(
+      describe(rlxLoaderAddParameter(loader.get(), "w", wrap(weight).get())),
+      "");
   Owned<RlxProgram> program = load(R"(
     func.func @main(%x: tensor<3xf32> {rlx.donated}, %other: tensor<3xf32>,
                     %w: tensor<1xf32> {rlx.name = "w"}) -> tensor<3xf32> {
       %y = rlx.update_slice %x, %w at [1] : tensor<3xf32>, tensor<1xf32>
       return %y : tensor<3xf32>
-    })", loader.get());
+    })",
+                                   loader.get());
   EXPECT_TRUE(rlxProgramIsInputDonated(program.get(), 0));
   std::vector<float> other(3);
-  EXPECT_EQ(view(run(program, {wrap(cache, false).get(), wrap(other).get()}))[1], 7);
+  EXPECT_EQ(
+      view(run(program, {wrap(cache, false).get(), wrap(other).get()}))[1], 7);
   EXPECT_EQ(view(run(program, {wrap(cache).get(), wrap(cache).get()}))[1], 7);
   EXPECT_EQ(cache[1], 2);
-  EXPECT_EQ(view(run(program, {wrap(cache).get(), wrap(other).get()})).data(), cache.data());
+  EXPECT_EQ(view(run(program, {wrap(cache).get(), wrap(other).get()})).data(),
+            cache.data());
   EXPECT_EQ(cache, (std::vector<float>{1, 7, 3}));
 }
 
@@ -146,9 +164,11 @@ TEST(GraphAPI, ReturnsABuildersException) {
   RlxClosure *closure = nullptr;
   RlxGraph *graph = nullptr;
   RlxVector *outputs = nullptr;
-  EXPECT_EQ(describe(rlxClosureCreate(builder, nullptr, nullptr, &closure)), "");
+  EXPECT_EQ(describe(rlxClosureCreate(builder, nullptr, nullptr, &closure)),
+            "");
   EXPECT_EQ(describe(rlxCompile(closure, 0, nullptr, &graph)), "");
-  EXPECT_EQ(describe(rlxApplyMulti(graph, nullptr, nullptr, &outputs)), "no such layer");
+  EXPECT_EQ(describe(rlxApplyMulti(graph, nullptr, nullptr, &outputs)),
+            "no such layer");
   EXPECT_EQ(outputs, nullptr);
   rlxClosureDestroy(closure);
   rlxGraphDestroy(graph);

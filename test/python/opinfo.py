@@ -57,7 +57,9 @@ def check_op(name, dtype, count, with_gradients=False, target="cpu", dynamic=Fal
         return pytree.tree_leaves([op.op(*args, **kwargs) for args, kwargs in calls])
 
     def evaluate(function):
-        tensors = [leaves[i].detach().clone().requires_grad_(leaves[i].requires_grad) for i in places]
+        tensors = [
+            leaves[i].detach().clone().requires_grad_(leaves[i].requires_grad) for i in places
+        ]
         torch.manual_seed(seed)
         outputs = function(*tensors)
         return outputs, differentiate(outputs, tensors)

@@ -87,15 +87,22 @@ def test_a_cache_that_cannot_be_written_is_no_error(tmp_path, entries, monkeypat
     (tmp_path / "cache").write_text("a file")
     check(tmp_path)
     monkeypatch.setenv("RLX_CACHE_MB", "lots")
-    assert "RLX_CACHE_MB, got 'lots'" in tool("rlx-run", tmp_path / "m.mlir", "--input=2xf32").stderr
+    assert (
+        "RLX_CACHE_MB, got 'lots'" in tool("rlx-run", tmp_path / "m.mlir", "--input=2xf32").stderr
+    )
 
 
 def test_a_long_compile_shows_progress_on_a_terminal(tmp_path):
     lines = [f"%v{i + 1} = rlx.unary tanh %v{i} : tensor<9xf32>" for i in range(200000)]
-    head, tail = "func.func @main(%v0: tensor<9xf32>) -> tensor<9xf32> {", "return %v200000 : tensor<9xf32> }"
+    head, tail = (
+        "func.func @main(%v0: tensor<9xf32>) -> tensor<9xf32> {",
+        "return %v200000 : tensor<9xf32> }",
+    )
     (tmp_path / "m.mlir").write_text("\n".join([head, *lines, tail]))
     ours, theirs = pty.openpty()
-    with subprocess.Popen([BIN / "rlx-compile", "m.mlir", "-o", "m.rlx"], cwd=tmp_path, stderr=theirs) as process:
+    with subprocess.Popen(
+        [BIN / "rlx-compile", "m.mlir", "-o", "m.rlx"], cwd=tmp_path, stderr=theirs
+    ) as process:
         os.close(theirs)
         try:
             assert b"compiling m.mlir: " in os.read(ours, 1000)

@@ -29,3 +29,11 @@ def test_guide(tmp_path, page):
         assert done.returncode == any("error:" in line for line in shown), done.stdout
         for line in shown:
             assert line == "..." or line in done.stdout
+
+
+@pytest.mark.parametrize("page", ["docs/graphs.md", "docs/python.md"])
+def test_python_in_a_page(tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
+    assert "assert " in code
+    exec(compile(code, page, "exec"), {})

@@ -48,13 +48,19 @@ def test_a_shapeless_graph_is_compiled_once_and_broadcasts(tmp_path, monkeypatch
         return join([(z[None] @ w).flatten(), z.T.astype("f8").sum(0).astype("f4")], 0)
 
     graph, traces = compile_counting(lambda *xs: function(*xs, join=ops.concat), shapeless=True)
-    shapes = [(4, 3), (4, 3)], [(4, 1), (1, 3)], [(1, 1), (7, 1)], [(1, 3), (1, 3)], [(0, 3), (1, 3)]
+    shapes = (
+        [(4, 3), (4, 3)],
+        [(4, 1), (1, 3)],
+        [(1, 1), (7, 1)],
+        [(1, 3), (1, 3)],
+        [(0, 3), (1, 3)],
+    )
     for number, (a, b) in enumerate(shapes):
         arrays = [draw(*a), draw(*b), draw(number + 1, 3, 2)]
         np.testing.assert_allclose(graph.apply(arrays), function(*arrays), rtol=1e-4, atol=1e-4)
     assert len(traces) == len(list(tmp_path.glob("artifacts/llvmcache-*"))) == 1
     for other in (draw(5, 3), draw(5, 1)):
-        with pytest.raises(rlx.Error, match="extents [45] and [45] do not broadcast"):
+        with pytest.raises(rlx.Error, match=r"extents [45] and [45] do not broadcast"):
             graph.apply([draw(4, 3), other, draw(2, 3, 2)])
 
 
@@ -236,7 +242,8 @@ def test_a_thousand_cycles_keep_nothing(tmp_path, monkeypatch):
         graph = rlx.compile(lambda xs, position=cycle % 2: -xs[position])
         references += [weakref.ref(x), weakref.ref(graph._builder)]
         if cycle % 2:
-            pytest.raises(rlx.Error, graph.apply, [x])
+            with pytest.raises(rlx.Error):
+                graph.apply([x])
         else:
             y = graph.apply([x])
             del graph
@@ -244,3 +251,8 @@ def test_a_thousand_cycles_keep_nothing(tmp_path, monkeypatch):
     del graph, x
     gc.collect()
     assert not any(reference() is not None for reference in references)
+
+
+@pytest.mark.parametrize("flags", [False, True, [True, False, False]])
+def test_boolean_constants(flags):
+    assert rlx.compile(lambda _: np.asarray(flags)).apply([]).tolist() == flags

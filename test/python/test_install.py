@@ -25,7 +25,13 @@ def test_find_package(tmp_path):
     compilers = {"CC": "clang-22", "CXX": "clang++-22"} if shutil.which("clang++-22") else {}
     for example in ("c-api", "custom-op"):
         folders = "-S", ROOT / "examples" / example, "-B", tmp_path / example
-        call("cmake", "-GNinja", *folders, f"-DCMAKE_PREFIX_PATH={prefix}", env=compilers | os.environ)
+        call(
+            "cmake",
+            "-GNinja",
+            *folders,
+            f"-DCMAKE_PREFIX_PATH={prefix}",
+            env=compilers | os.environ,
+        )
         call("cmake", "--build", tmp_path / example)
 
     assert call(tmp_path / "c-api/example-graph") == "3 7\n"
@@ -35,12 +41,14 @@ def test_find_package(tmp_path):
         return %y : tensor<?x2xf32>
       }"""
     save_file({"arg1": np.float32([2, 5])}, tmp_path / "w")
-    call(prefix / "bin/rlx-compile", "-", "--parameters=w", "-o", "m.rlx", input=model, cwd=tmp_path)
+    call(
+        prefix / "bin/rlx-compile", "-", "--parameters=w", "-o", "m.rlx", input=model, cwd=tmp_path
+    )
     printed = call(tmp_path / "c-api/example-run", "m.rlx", "w", cwd=tmp_path)
     assert printed == "x: ?x2xf32\nresult: 2x2xf32\n 3 6 3 6\n"
     assert "LLVM" not in call("ldd", tmp_path / "c-api/example-run")
 
-    plugin = f"--plugin={tmp_path}/custom-op/libExamplePlugin.so"
+    plugin = f"--load-pass-plugin={tmp_path}/custom-op/libExamplePlugin.so"
     call(prefix / "bin/rlx-opt", plugin, ROOT / "examples/custom-op/model.mlir")
 
 

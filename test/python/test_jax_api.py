@@ -42,7 +42,10 @@ def test_static_and_unused_arguments_and_numbers():
     ours, theirs = rlx.jax.jit(**options)(function), jax.jit(function, **options)
     for x in (random(3, BF16), random(3, "f8"), random(3, "i1"), random(3, "c8"), random(0)):
         check(ours(x, 2, 3, x), theirs(x, 2, 3, x))
-    check(ours(x := random(3), count=3, scale=0.5, unused=1, flip=True), theirs(x, 3, 0.5, 1, flip=True))
+    check(
+        ours(x := random(3), count=3, scale=0.5, unused=1, flip=True),
+        theirs(x, 3, 0.5, 1, flip=True),
+    )
 
 
 def test_random_keys():
@@ -50,7 +53,9 @@ def test_random_keys():
         key, other = jax.random.split(key)
         return key, jax.random.uniform(other, (4,))
 
-    (key, got), (other, expected) = (f(jax.random.key(3)) for f in (rlx.jax.jit(function), function))
+    (key, got), (other, expected) = (
+        f(jax.random.key(3)) for f in (rlx.jax.jit(function), function)
+    )
     assert key == other
     check(got, expected)
 
@@ -108,7 +113,9 @@ def test_serialized_exports(tmp_path):
     (tmp_path / "m.vhlo").write_bytes(exported.mlir_module_serialized)
     rlx.jax.export(exported.serialize(), None, tmp_path / "m.rlx")
     for name in ("m.jax", "m.vhlo", "m.rlx"):
-        check(rlx.load(tmp_path / name).run(jax.tree.leaves((WEIGHTS, x))), jax.tree.leaves(expected))
+        check(
+            rlx.load(tmp_path / name).run(jax.tree.leaves((WEIGHTS, x))), jax.tree.leaves(expected)
+        )
     (tmp_path / "cut.jax").write_bytes(exported.mlir_module_serialized[:200])
     with pytest.raises(rlx.Error, match="JAX cannot read"):
         rlx.load(tmp_path / "cut.jax")

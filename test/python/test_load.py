@@ -33,7 +33,15 @@ def load(tmp_path):
 def test_any_layout_gives_the_right_result(load):
     double, x = load(DOUBLE), random((6, 8))
     unaligned = np.frombuffer(b"." + x.tobytes(), "f4", offset=1).reshape(6, 8)
-    views = [x, x.T, x[::-1, 1::3], np.broadcast_to(x[0], (4, 8)), x[:0], x.astype(">f4"), unaligned]
+    views = [
+        x,
+        x.T,
+        x[::-1, 1::3],
+        np.broadcast_to(x[0], (4, 8)),
+        x[:0],
+        x.astype(">f4"),
+        unaligned,
+    ]
     for view in views:
         assert np.array_equal(double(view), 2 * view)
     tensor = torch.from_numpy(x)

@@ -130,9 +130,7 @@ def test_an_artifact_holds_no_weights():
     )
     save_file({"arg1": W_VALUE}, "w.safetensors")
     assert tool("rlx-run", "w.rlx", X, "--parameters=w.safetensors").stdout == PRINTED
-    assert_refused(
-        tool("rlx-run", "w.rlx", X, W), "no parameter binds the weight 'arg1' (2x2xf32)"
-    )
+    assert_refused(tool("rlx-run", "w.rlx", X, W), "no parameter binds the weight 'arg1' (2x2xf32)")
     save_file({"arg1": W_VALUE.astype("f2")}, "w.safetensors")
     done = tool("rlx-run", "w.rlx", X, "--parameters=w.safetensors")
     assert_refused(done, "parameter 'arg1': expected 2x2xf32, got 2x2xf16")

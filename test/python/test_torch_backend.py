@@ -192,7 +192,11 @@ def test_all_unsupported_ops_are_in_one_error():
 
 @pytest.mark.parametrize("index", [5, -6])
 def test_an_index_out_of_range_is_an_error(index):
-    for function in (nn.functional.embedding, lambda i, x: x[i], lambda i, x: x.index_put((i,), x[0])):
+    for function in (
+        nn.functional.embedding,
+        lambda i, x: x[i],
+        lambda i, x: x.index_put((i,), x[0]),
+    ):
         with pytest.raises(rlx.Error, match="out of range"):
             compiled(function)(torch.tensor([1, index]), torch.ones(5, 2))
 
@@ -206,8 +210,14 @@ def test_options():
 
 def test_export(tmp_path):
     model, path = Stateful(), tmp_path / "model.rlx"
-    rlx.torch.export(model, [torch.randn(4, 200)], path, dynamic_shapes=[{0: torch.export.Dim("n")}])
-    assert sorted(load_file(tmp_path / "model.safetensors")) == ["linear.bias", "linear.weight", "shift"]
+    rlx.torch.export(
+        model, [torch.randn(4, 200)], path, dynamic_shapes=[{0: torch.export.Dim("n")}]
+    )
+    assert sorted(load_file(tmp_path / "model.safetensors")) == [
+        "linear.bias",
+        "linear.weight",
+        "shift",
+    ]
     assert path.stat().st_size < model.linear.weight.nbytes / 2
     program, total = rlx.load(path), np.zeros(300, "f4")
     assert program.input_names == ["x", "total"]
@@ -229,6 +239,6 @@ def test_export_of_tied_and_short_weights(tmp_path):
 
 
 def test_a_failed_export_writes_nothing(tmp_path):
-    with pytest.raises(rlx.Error, match="bernoulli|dropout"):
+    with pytest.raises(rlx.Error, match=r"bernoulli|dropout"):
         rlx.torch.export(nn.Dropout(), [torch.ones(3)], tmp_path / "m.rlx")
     assert not list(tmp_path.iterdir())

@@ -52,8 +52,13 @@ def test_model(name, output):
 class Mixed(nn.Module):
     """What becomes `tm_tensor` ops."""
 
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("keeps", torch.arange(8) % 3 == 0)
+
     def forward(self, x, indices):
-        mask = x[..., :1] > x[..., :1].mT - 1
+        x = torch.where(self.keeps, x, -x)
+        mask = x[..., :1] > x[..., :1].transpose(2, 3) - 1
         attended = nn.functional.scaled_dot_product_attention(x, x.flip(2), x * 2, mask)
         causal = nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
         return attended, causal, x.cumsum(2), *x.sort(-1), x.scatter_add(3, indices, x)
@@ -78,7 +83,8 @@ def test_dynamic_batch(output):
 
 
 def test_layers_are_whole_ops():
-    text = str(fx.export_and_import(*(pair := make("bert"))[:1], *pair[1]))
+    model, inputs = make("bert")
+    text = str(fx.export_and_import(model, *inputs, decomposition_table={}))
     imported = tool("rlx-opt", "--rlx-import", input=text).stdout
     assert [imported.count(f"rlx.{op} ") for op in ("attention", "layer_norm")] == [2, 5]
     assert imported.count("gelu") == 2

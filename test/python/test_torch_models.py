@@ -17,7 +17,9 @@ def _forget_graphs():
 def check(model, inputs, bound):
     with torch.no_grad():
         compiled = torch.compile(model, backend="rlx", fullgraph=True)
-        error = measure_error(compiled(**inputs), model(**inputs))
+        # Eager first: some models install hooks in their first call, which Dynamo cannot trace.
+        expected = model(**inputs)
+        error = measure_error(compiled(**inputs), expected)
     print(f"largest difference, over the largest output: {error:.2g}")
     assert error <= bound
 
@@ -57,7 +59,9 @@ PUBLISHED = {
 }
 
 
-@pytest.mark.skipif("RLX_PUBLISHED" not in os.environ, reason="set RLX_PUBLISHED to download 1.2 GB")
+@pytest.mark.skipif(
+    "RLX_PUBLISHED" not in os.environ, reason="set RLX_PUBLISHED to download 1.2 GB"
+)
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_model(name):
     kind, make_inputs = PUBLISHED[name]

@@ -7,7 +7,7 @@ from torch.utils import _pytree as pytree
 TEXT = {
     "vocab_size": 101,
     "hidden_size": 48,
-    "intermediate_size": 70,
+    "intermediate_size": 72,
     "num_hidden_layers": 2,
     "num_attention_heads": 4,
 }
@@ -101,7 +101,10 @@ MODELS = {
         text(length=5),
     ),
     "mixtral": lambda: (hf.MixtralModel(hf.MixtralConfig(**DECODER, num_local_experts=4)), text()),
-    "mobilenet": lambda: (hf.MobileNetV2Model(hf.MobileNetV2Config(depth_multiplier=0.25)), image(33)),
+    "mobilenet": lambda: (
+        hf.MobileNetV2Model(hf.MobileNetV2Config(depth_multiplier=0.25)),
+        image(33),
+    ),
     "segformer": make_segformer,
     "swin": make_swin,
     "t5": make_t5,
@@ -130,4 +133,6 @@ def measure_error(got, expected):
     """The largest difference in any output, over the largest of that output."""
     pairs = list(zip(get_tensors(got), get_tensors(expected), strict=True))
     assert pairs and all((y.shape, y.dtype) == (want.shape, want.dtype) for y, want in pairs)
-    return torch.stack([(y - want).abs().max() / want.abs().max() for y, want in pairs]).max().item()
+    return (
+        torch.stack([(y - want).abs().max() / want.abs().max() for y, want in pairs]).max().item()
+    )

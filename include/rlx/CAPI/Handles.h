@@ -68,6 +68,7 @@ RlxError *createHandle(const char *operation, Handle **out,
                        Make make) noexcept {
   return captureErrors(operation, [&] {
     require(out, "`out`") = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the caller catches.
     *out = new Handle(make());
   });
 }

@@ -14,16 +14,6 @@ static Term readConstant(Reader &b, TypedAttr value) {
     value = b.getIntegerAttr(type.getElementType(), integer.getValue());
   if (!isa<ShapedType>(value.getType()))
     return b.term(b.scalar(value));
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
-    ArrayRef<char> bytes = resource.getData();
-    bool isSplat = false;
-    if (type.getElementType().isInteger(1) &&
-        std::ssize(bytes) == type.getNumElements())
-      value = DenseElementsAttr::get(type,
-                                     ArrayRef(llvm::to_vector_of<bool>(bytes)));
-    else if (DenseElementsAttr::isValidRawBuffer(type, bytes, isSplat))
-      value = DenseElementsAttr::getFromRawBuffer(type, bytes);
-  }
   auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value);
   if (!dense)
     return {};

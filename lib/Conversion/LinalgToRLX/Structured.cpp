@@ -45,7 +45,8 @@ static std::optional<Axes> getLoops(linalg::LinalgOp op, OpOperand &operand) {
   for (auto [expr, extent] :
        llvm::zip_equal(map.getResults(), op.getShape(&operand))) {
     auto loop = dyn_cast<AffineDimExpr>(expr);
-    if (loop ? llvm::is_contained(loops, loop.getPosition()) : expr != 0 || extent != 1)
+    if (loop ? llvm::is_contained(loops, loop.getPosition())
+             : expr != 0 || extent != 1)
       return std::nullopt;
     loops.push_back(loop ? int64_t{loop.getPosition()} : -1);
   }

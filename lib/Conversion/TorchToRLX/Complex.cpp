@@ -122,6 +122,20 @@ void aten::populateComplexRules(Rules &rules) {
   rules.addComplex("real", [](Call &, ComplexTerm z) { return z.re; });
   rules.addComplex("imag", [](Call &, ComplexTerm z) { return z.im; });
   rules.addComplex("complex", join);
+  rules.addComplex(
+      "new_zeros", [](Call &b, Ignored, const Sizes &sizes, Rest) -> Results {
+        Term zeros = b.zeros(sizes, b.getElementType());
+        return b.hasComplexResult() ? Results(ComplexTerm{zeros, zeros})
+                                    : zeros;
+      });
+  rules.addComplex("scalar_tensor",
+                   [](Call &, ComplexTerm z, Rest) { return z; });
+  rules.addComplex("where.self", [](Call &b, Term condition, ComplexTerm x,
+                                    ComplexTerm y) {
+    x = promote(b, x);
+    y = promote(b, y);
+    return join(b, where(condition, x.re, y.re), where(condition, x.im, y.im));
+  });
   rules.addComplex("polar", [](Call &b, Term radius, Term angle) {
     return ComplexTerm{radius * cos(angle), radius * sin(angle)};
   });

@@ -49,19 +49,29 @@ static Results multiplyGroups(Call &b, Ranked<2, 2> x, Ranked<3, 3> weights,
 void aten::populateContractionRules(Rules &rules) {
   rules.add("bmm dot matmul mm mv", multiplyMatrices);
   rules.add("addmm addmv baddbmm", addScaledProduct);
-  rules.add("addbmm", [](Call &b, Term bias, Ranked<3, 3> x, Ranked<3, 3> y, const Operand &beta,
-                         const Operand &alpha) {
+  rules.add("addbmm", [](Call &b, Term bias, Ranked<3, 3> x, Ranked<3, 3> y,
+                         const Operand &beta, const Operand &alpha) {
     Index depth = x.extent(0) * x.extent(2);
-    return addScaledProduct(b, bias, {x.moveAxis(0, 1).reshape({x.extent(1), depth})},
+    return addScaledProduct(b, bias,
+                            {x.moveAxis(0, 1).reshape({x.extent(1), depth})},
                             {y.reshape({depth, y.extent(2)})}, beta, alpha);
   });
-  rules.add("linear",  [](Call &b, Ranked<1> x, Ranked<1, 2> weights,
+  rules.add("linear", [](Call &b, Ranked<1> x, Ranked<1, 2> weights,
                          std::optional<Term> bias) {
     Ranked<1> columns{weights.rank() == 2 ? weights.transposed() : weights};
-    return bias ? addProduct(b, *bias, x, columns) : multiplyMatrices(b, x, columns);
+    return bias ? addProduct(b, *bias, x, columns)
+                : multiplyMatrices(b, x, columns);
   });
   rules.add("outer", [](Call &b, Ranked<1, 1> x, Ranked<1, 1> y) {
     return b.promote(x).unsqueeze(1) * b.promote(y);
   });
   rules.add("_grouped_mm", multiplyGroups);
+  // What every mixture of experts of that library calls in its place on a CPU.
+  rules.add("transformers.grouped_mm_fallback", [](Call &b, Ranked<2, 2> x,
+                                                   Ranked<3, 3> weights,
+                                                   Ranked<1, 1> ends) {
+    Term used = ends.cast(b.getI64Type()).reduce(ReduceKind::Max, 0);
+    return where(b.range(x.extent(0)).unsqueeze(1) < used,
+                 multiplyGroups(b, x, weights, ends, {}, {}).front().term, 0);
+  });
 }

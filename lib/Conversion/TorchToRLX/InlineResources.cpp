@@ -33,8 +33,8 @@ static FailureOr<DenseElementsAttr> read(DenseResourceElementsAttr resource,
     return LogicalResult(fail() << "has " << bytes.size()
                                 << " bytes, which are not a " << type);
   if (type.getElementType().isInteger(1))
-    return DenseElementsAttr::get(type,
-                                  ArrayRef(llvm::to_vector_of<bool>(bytes)));
+    return DenseElementsAttr::get(
+        type, ArrayRef(SmallVector<bool>(bytes.begin(), bytes.end())));
   return DenseElementsAttr::getFromRawBuffer(type, bytes);
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// Python's `start:end:step` on one axis.
 struct Interval {
   Interval(Call &b, Index extent, std::optional<Index> first,
-        std::optional<Index> last, int64_t stride)
+           std::optional<Index> last, int64_t stride)
       : step(b.require(stride > 0, "the step must be positive") ? stride : 1) {
     auto place = [&](Index position) {
       // Leaves an extent as it is, so that whole slices can be told.
@@ -135,7 +135,8 @@ static Results pad(Call &b, Term x, const Shape &amounts, StringRef modeName,
   };
   if (!value)
     return apply(x, nullptr);
-  Value fill = b.createOrFold<CastOp>(getTensorType(value).clone(x.getElementType()), value);
+  Value fill = b.createOrFold<CastOp>(
+      getTensorType(value).clone(x.getElementType()), value);
   if (SplatElementsAttr constant; matchPattern(fill, m_Constant(&constant)))
     return apply(x, constant.getSplatValue<TypedAttr>());
   Term isInside = apply(b.term(b.full(extents, b.getBoolAttr(true))), nullptr);
@@ -165,7 +166,9 @@ static Term getOffsets(Call &b, ArrayRef<Index> sizes, ArrayRef<Index> strides,
 }
 
 static Term replaceAt(Call &b, Term x, Term offsets, Term source) {
-  return b.make<ScatterOp>(x.flatten(), offsets.flatten(), b.asResult(source).flatten(), ScatterKind::Set, 0)
+  return b
+      .make<ScatterOp>(x.flatten(), offsets.flatten(),
+                       b.asResult(source).flatten(), ScatterKind::Set, 0)
       .reshape(x.shape());
 }
 
@@ -336,7 +339,8 @@ static void addSlices(Rules &rules) {
                   });
   rules.addLinear("split.Tensor", splitEvenly);
   rules.addLinear("chunk", [](Call &b, Ranked<1> x, int64_t count, Axis axis) {
-    return splitEvenly(b, x, ceilDiv(x.extent(axis), max(Index(count), 1)), axis);
+    return splitEvenly(b, x, ceilDiv(x.extent(axis), max(Index(count), 1)),
+                       axis);
   });
   rules.addLinear("unbind.int", [](Call &b, Ranked<1> x, Axis axis) {
     Results results =
@@ -364,13 +368,16 @@ static void addSlices(Rules &rules) {
                     return b.term(b.updateSlice(
                         x, b.asResult(source).unsqueeze(axis), offsets));
                   });
-  rules.addLinear("as_strided_scatter", [](Call &b, Term x, Term source, const Sizes &sizes,
-                                           const Shape &strides, std::optional<Index> first) {
-    b.require(sizes.size() == strides.size(), "expected one stride for each size");
+  rules.addLinear("as_strided_scatter", [](Call &b, Term x, Term source,
+                                           const Sizes &sizes,
+                                           const Shape &strides,
+                                           std::optional<Index> first) {
+    b.require(sizes.size() == strides.size(),
+              "expected one stride for each size");
     Term offsets = getOffsets(b, sizes, strides, first.value_or(0));
     return replaceAt(b, x, b.checkIndices(offsets, product(x.shape())), source);
   });
-  rules.addLinear("diagonal_scatter",  [](Call &b, Ranked<2> x, Term source,
+  rules.addLinear("diagonal_scatter", [](Call &b, Ranked<2> x, Term source,
                                          int64_t offset, Axis rows,
                                          Axis columns) {
     return replaceAt(b, x, findDiagonal(b, x, offset, rows, columns), source);
@@ -405,12 +412,14 @@ void aten::populateMovementRules(Rules &rules) {
             [](Call &b, Term x, const Shape &amounts, const Operand &value) {
               return pad(b, x, amounts, "constant", value.term);
             });
-  rules.addComplex("constant_pad_nd", [](Call &b, ComplexTerm z, const Shape &amounts, ComplexTerm value) {
-    Results re = pad(b, z.re, amounts, "constant", value.re);
-    Results im = pad(b, z.im, amounts, "constant", value.im);
-    return re.empty() ? re : ComplexTerm{re[0].term, im[0].term};
-  });
-  rules.add("pad",  [](Call &b, Term x, const Shape &amounts, StringRef mode,
+  rules.addComplex(
+      "constant_pad_nd",
+      [](Call &b, ComplexTerm z, const Shape &amounts, ComplexTerm value) {
+        Results re = pad(b, z.re, amounts, "constant", value.re);
+        Results im = pad(b, z.im, amounts, "constant", value.im);
+        return re.empty() ? re : ComplexTerm{re[0].term, im[0].term};
+      });
+  rules.add("pad", [](Call &b, Term x, const Shape &amounts, StringRef mode,
                       const std::optional<Operand> &value) {
     return pad(b, x, amounts, mode,
                value && mode == "constant" ? value->term : Term());

@@ -81,7 +81,8 @@ static Results layerNorm(Call &b, Ranked<1> input, const Shape &sizes,
   // Unlike PyTorch, the op takes no negative `eps`.
   Term y = eps < 0 ? (b(x) - moments.mean) * rstd * b(gamma) + b(beta)
                    : b.make<LayerNormOp>(x, gamma, beta, -1, APFloat(eps));
-  return {restore(y, input), keepLast(moments.mean, input), keepLast(rstd, input)};
+  return {restore(y, input), keepLast(moments.mean, input),
+          keepLast(rstd, input)};
 }
 
 static Results layerNormBackward(Call &b, Ranked<1> gradient, Ranked<1> input,
@@ -117,7 +118,8 @@ static Results rmsNorm(Call &b, Ranked<1> input, const Shape &sizes,
 /// `[batch, group, channel of the group, pixel]`.
 static Term splitGroups(Call &b, Term x, int64_t groups) {
   Shape shape = x.shape();
-  return b(x).reshape({shape[0], groups, shape[1] / std::max<int64_t>(groups, 1),
+  return b(x).reshape({shape[0], groups,
+                       shape[1] / std::max<int64_t>(groups, 1),
                        product(ArrayRef(shape).drop_front(2))});
 }
 

@@ -81,8 +81,10 @@ static Results sort(Call &b, Term x, int64_t axis, bool descends) {
 }
 
 /// The element at `place` of the sorted axis, and where it was.
-static Results takeSorted(Call &b, Term x, int64_t axis, Term place, bool keepsAxis) {
-  Results sorted = sort(b, x.moveAxis(axis, -1), x.rank() - 1, /*descends=*/false);
+static Results takeSorted(Call &b, Term x, int64_t axis, Term place,
+                          bool keepsAxis) {
+  Results sorted =
+      sort(b, x.moveAxis(axis, -1), x.rank() - 1, /*descends=*/false);
   for (Datum &result : sorted) {
     Term y = result.term.takeAlongLast(place);
     result = keepsAxis ? y.moveAxis(-1, axis) : y.at(-1, 0);
@@ -93,16 +95,26 @@ static Results takeSorted(Call &b, Term x, int64_t axis, Term place, bool keepsA
 /// The lower of two middle elements; or the first NaN, which sorts last.
 static Results findMedian(Call &b, Sequence x, Axis axis, bool keepsAxis) {
   Term size = b.number(x.extent(axis));
-  Term numNaNs = isNaN(x).moveAxis(axis, -1).cast(b.getI64Type()).reduceKeeping(ReduceKind::Sum, -1);
-  return takeSorted(b, x, axis, where(numNaNs > 0, size - numNaNs, (size - 1) / 2), keepsAxis);
+  Term numNaNs = isNaN(x)
+                     .moveAxis(axis, -1)
+                     .cast(b.getI64Type())
+                     .reduceKeeping(ReduceKind::Sum, -1);
+  return takeSorted(b, x, axis,
+                    where(numNaNs > 0, size - numNaNs, (size - 1) / 2),
+                    keepsAxis);
 }
 
 /// The running maxima or minima, and the last position of each.
-static Results accumulateExtremum(Call &b, bool isMinimum, Term input, int64_t axis) {
-  auto orient = [&](Term y) { return !isMinimum ? y : y.getElementType().isInteger() ? ~y : -y; };
-  Term x = orient(input.getElementType().isInteger(1) ? input.cast(b.getI8Type()) : input);
+static Results accumulateExtremum(Call &b, bool isMinimum, Term input,
+                                  int64_t axis) {
+  auto orient = [&](Term y) {
+    return !isMinimum ? y : y.getElementType().isInteger() ? ~y : -y;
+  };
+  Term x = orient(
+      input.getElementType().isInteger(1) ? input.cast(b.getI8Type()) : input);
   Term best = b.make<CummaxOp>(x, axis, /*exclusive=*/false);
-  Term marks = where(equal(x, best) | isNaN(x), b.range(x.extent(axis)).along(axis, x), 0);
+  Term marks = where(equal(x, best) | isNaN(x),
+                     b.range(x.extent(axis)).along(axis, x), 0);
   return {orient(best), b.make<CummaxOp>(marks, axis, /*exclusive=*/false)};
 }
 
@@ -145,17 +157,22 @@ static Results histogram(Call &b, Term input, int64_t bins, double low,
 static void addReductions(Rules &rules) {
   auto addKind = [&](ReduceKind kind, StringRef ofAll, StringRef ofOne,
                      StringRef ofSeveral) {
-    rules.add(ofAll, [kind](Call &b, Term x, Rest) {
+    auto add = [&](StringRef names, auto rule) {
+      if (kind == ReduceKind::Sum || kind == ReduceKind::Mean)
+        rules.addLinear(names, rule);
+      else
+        rules.add(names, rule);
+    };
+    add(ofAll, [kind](Call &b, Term x, Rest) {
       return reduce(b, kind, b.asResult(x), orAll({}, x), /*keepsAxes=*/false);
     });
-    rules.add(ofOne,
-              [kind](Call &b, Sequence x, Axis axis, bool keepsAxis, Rest) {
-                return reduce(b, kind, b.asResult(x), axis.value, keepsAxis);
-              });
-    rules.add(ofSeveral, [kind](Call &b, Sequence x, const Axes &axes,
-                                bool keepsAxes, Rest) {
-      return reduce(b, kind, b.asResult(x), orAll(axes, x), keepsAxes);
+    add(ofOne, [kind](Call &b, Sequence x, Axis axis, bool keepsAxis, Rest) {
+      return reduce(b, kind, b.asResult(x), axis.value, keepsAxis);
     });
+    add(ofSeveral,
+        [kind](Call &b, Sequence x, const Axes &axes, bool keepsAxes, Rest) {
+          return reduce(b, kind, b.asResult(x), orAll(axes, x), keepsAxes);
+        });
   };
   addKind(ReduceKind::Sum, "sum", "", "sum.dim_IntList");
   addKind(ReduceKind::Mean, "mean", "", "mean.dim");
@@ -252,24 +269,32 @@ void aten::populateReductionRules(Rules &rules) {
   });
 
   for (bool isMinimum : {false, true})
-    rules.add(isMinimum ? "cummin" : "cummax", [isMinimum](Call &b, Sequence x, Axis axis) {
-      return accumulateExtremum(b, isMinimum, x, axis);
-    });
-  rules.add("repeat_interleave.Tensor", [](Call &b, Ranked<1, 1> counts, std::optional<Index> size) {
-    Term wide = counts.cast(b.getI64Type()), total = wide.sum(0);
-    b.assertAll(wide >= 0, "a count of repeats is negative");
-    if (size)
-      b.assertAll(equal(total, b.number(*size)), "the repeats do not add up to `output_size`");
-    return search(b, b.make<CumsumOp>(wide, 0, /*exclusive=*/false),
-                  b.range(size ? *size : getScalarAsIndex(b, total)), /*countsEqual=*/true);
-  });
+    rules.add(isMinimum ? "cummin" : "cummax",
+              [isMinimum](Call &b, Sequence x, Axis axis) {
+                return accumulateExtremum(b, isMinimum, x, axis);
+              });
+  rules.add("repeat_interleave.Tensor",
+            [](Call &b, Ranked<1, 1> counts, std::optional<Index> size) {
+              Term wide = counts.cast(b.getI64Type()), total = wide.sum(0);
+              b.assertAll(wide >= 0, "a count of repeats is negative");
+              if (size)
+                b.assertAll(equal(total, b.number(*size)),
+                            "the repeats do not add up to `output_size`");
+              return search(b, b.make<CumsumOp>(wide, 0, /*exclusive=*/false),
+                            b.range(size ? *size : getScalarAsIndex(b, total)),
+                            /*countsEqual=*/true);
+            });
 
   rules.add("median.dim", findMedian);
-  rules.add("median", [](Call &b, Term x) { return findMedian(b, {x.flatten()}, {0}, /*keepsAxis=*/false); });
-  rules.add("kthvalue", [](Call &b, Sequence x, Index k, Axis axis, bool keepsAxis) {
-    return takeSorted(b, x, axis, b.checkIndices(b.number(k - 1), x.extent(axis)), keepsAxis);
+  rules.add("median", [](Call &b, Term x) {
+    return findMedian(b, {x.flatten()}, {0}, /*keepsAxis=*/false);
   });
-  rules.add("sort",  [](Call &b, Sequence x, Axis axis, bool descends) {
+  rules.add("kthvalue", [](Call &b, Sequence x, Index k, Axis axis,
+                           bool keepsAxis) {
+    return takeSorted(
+        b, x, axis, b.checkIndices(b.number(k - 1), x.extent(axis)), keepsAxis);
+  });
+  rules.add("sort", [](Call &b, Sequence x, Axis axis, bool descends) {
     return sort(b, x, axis, descends);
   });
   rules.add("sort.stable",

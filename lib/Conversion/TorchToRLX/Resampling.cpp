@@ -102,8 +102,9 @@ static Resize readResize(Call &b, Mode mode, size_t first) {
     b.require(!rest.empty() &&
                   !read(b, rest.consume_front(), resize.alignsCorners),
               "expected whether to align the corners");
-  for (const Datum &scale :
-       rest.size() == 1 && rest[0].is(Datum::Kind::List) ? ArrayRef(rest[0].items) : rest)
+  for (const Datum &scale : rest.size() == 1 && rest[0].is(Datum::Kind::List)
+                                ? ArrayRef(rest[0].items)
+                                : rest)
     b.require(!read(b, scale, resize.scales.emplace_back()),
               "expected constant scales");
   return resize;
@@ -199,13 +200,14 @@ void aten::populateResamplingRules(Rules &rules) {
     rules.add(name + " " + name + ".vec",
               [mode](Call &b, Ranked<3> x, const std::optional<Sizes> &sizes,
                      Rest) { return upsample(b, mode, x, sizes); });
-    rules.add(name + "_backward", [mode](Call &b, Term dy, Ignored,
-                                         const Sizes &shape, Rest) {
-      return readResize(b, mode, 3)
-          .apply(b, dy,
-                 ArrayRef<Index>(shape).drop_front(std::min<size_t>(shape.size(), 2)),
-                 /*isGradient=*/true);
-    });
+    rules.add(name + "_backward",
+              [mode](Call &b, Term dy, Ignored, const Sizes &shape, Rest) {
+                return readResize(b, mode, 3)
+                    .apply(b, dy,
+                           ArrayRef<Index>(shape).drop_front(
+                               std::min<size_t>(shape.size(), 2)),
+                           /*isGradient=*/true);
+              });
   };
   for (int rank : {1, 2, 3}) {
     add("upsample_nearest" + Twine(rank) + "d", Mode::Nearest);

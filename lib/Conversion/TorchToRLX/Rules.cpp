@@ -99,9 +99,10 @@ void Rules::insert(llvm::StringMap<Rule> &table, const Twine &names,
                    const Rule &rule) {
   std::string text = names.str();
   for (StringRef name : llvm::split(text, ' '))
-    if (!name.empty())
-      table[((name.starts_with("prim") ? "torch." : "torch.aten.") + name)
-                .str()] = rule;
+    if (name.starts_with("prim") || name.starts_with("transformers."))
+      table[("torch." + name).str()] = rule;
+    else if (!name.empty())
+      table[("torch.aten." + name).str()] = rule;
 }
 
 bool Rules::checkCount(Call &b, size_t count, bool isOpen) {

@@ -42,7 +42,8 @@ static LogicalResult verifyBody(Operation *op, ValueRange tensors,
   for (Value tensor : tensors)
     takes.append(2, getElementTypeOrSelf(tensor));
   Block &body = op->getRegion(0).front();
-  if (!llvm::equal(body.getArgumentTypes(), takes) || body.empty() || !isa<YieldOp>(body.back()) ||
+  if (!llvm::equal(body.getArgumentTypes(), takes) || body.empty() ||
+      !isa<YieldOp>(body.back()) ||
       body.back().getOperandTypes() != TypeRange(yielded))
     return op->emitOpError() << "expected its block to take (" << takes
                              << ") and yield " << yielded;

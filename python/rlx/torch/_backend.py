@@ -24,7 +24,14 @@ from rlx.torch._weights import Bindings
 
 aten = torch.ops.aten
 # The random ops that take a tensor only for its shape.
-SHAPED_DRAWS = {"bernoulli", "cauchy", "exponential", "geometric", "log_normal", "normal_functional"}
+SHAPED_DRAWS = {
+    "bernoulli",
+    "cauchy",
+    "exponential",
+    "geometric",
+    "log_normal",
+    "normal_functional",
+}
 SHAPED_DRAWS |= {"rand_like", "randint_like", "randn_like", "random", "uniform"}
 
 
@@ -62,7 +69,7 @@ class Symbols:
                 self.readers[value.node.expr] = operator.itemgetter(i)
             for axis, size in enumerate(value.shape if isinstance(value, torch.Tensor) else ()):
                 if isinstance(size, torch.SymInt):
-                    self.readers[size.node.expr] = lambda args, i=i, axis=axis: args[i].shape[axis]  # type: ignore[misc]
+                    self.readers[size.node.expr] = lambda args, i=i, axis=axis: args[i].shape[axis]
                     if node.users:
                         self.extents.setdefault(size.node.expr, (node, axis))
 
@@ -104,7 +111,9 @@ class CompiledGraph:
                 extents[node] = self.symbols.extents[value.node.expr]
             elif isinstance(value, torch.Tensor) and node.users:
                 if value.device.type != "cpu":
-                    raise Error("compile", f"expected tensors on the CPU, got one on {value.device}")
+                    raise Error(
+                        "compile", f"expected tensors on the CPU, got one on {value.device}"
+                    )
                 order = find_dense_order(value)
                 is_fixed = (i in weights or node in self.constants) and not free_symbols(value)
                 ports = self.weights if is_fixed and order is not None else self.inputs
@@ -112,7 +121,9 @@ class CompiledGraph:
             elif node.users:
                 self.inputs.append(Port(node))
 
-        self.bases = {node: self.choose_base(node) for node in module.graph.output_node().all_input_nodes}
+        self.bases = {
+            node: self.choose_base(node) for node in module.graph.output_node().all_input_nodes
+        }
         computed = [node for node in dict.fromkeys(self.bases.values()) if node.op != "placeholder"]
         self.outputs = [Port(node, self.choose_order(node)) for node in computed]
         text = print_graph(module, [*self.inputs, *self.weights], self.outputs, extents)
@@ -155,7 +166,9 @@ class CompiledGraph:
         values |= {node: self.draw(node, args) for node in self.draws}
         program = self.bindings.get([values[port.node] for port in self.weights])
         inputs = [
-            values[port.node] if port.order is None else to_numpy(values[port.node].permute(port.order))
+            values[port.node]
+            if port.order is None
+            else to_numpy(values[port.node].permute(port.order))
             for port in self.inputs
         ]
         for port, array in zip(self.outputs, program.run(inputs), strict=True):
@@ -187,7 +200,9 @@ def backend(
     rest = dict(options or {})
     target = rest.pop("target", "cpu")
     if rest:
-        raise Error("compile", f"there is no option '{next(iter(rest))}'; the one option is 'target'")
+        raise Error(
+            "compile", f"there is no option '{next(iter(rest))}'; the one option is 'target'"
+        )
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=functools.partial(compile_forward, target=target),
         bw_compiler=lambda graph, _: CompiledGraph(graph, (), target),

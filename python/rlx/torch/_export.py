@@ -17,7 +17,7 @@ from rlx.torch._layout import get_value, to_numpy
 from rlx.torch._printer import Port, print_graph
 
 
-def decompose(program: ExportedProgram) -> ExportedProgram:
+def decompose(program: ExportedProgram) -> Any:
     table = torch.export.default_decompositions().materialize() | get_decompositions()
     return program.run_decompositions({op: f for op, f in table.items() if not is_imported(op)})
 
@@ -34,12 +34,14 @@ def export(
     """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
 
     `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
-    `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each buffer
-    that the model changes. Its results are the tensors that the model returns, and then the new value
-    of each input that it changes, in the order of those.
+    `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each
+    buffer that the model changes. Its results are the tensors that the model returns, and then the
+    new value of each input that it changes, in the order of those.
     """
     if not isinstance(model, ExportedProgram):
-        model = torch.export.export(model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
+        model = torch.export.export(
+            model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes
+        )
     program = decompose(model)
     module, signature = program.graph_module, program.graph_signature
     results: Any = module.graph.output_node().args[0]
@@ -55,7 +57,9 @@ def export(
     bound: list[Port] = []
     weights = {}
     stored = {**program.state_dict, **program.constants}
-    for spec, node in zip(signature.input_specs, module.graph.find_nodes(op="placeholder"), strict=True):
+    for spec, node in zip(
+        signature.input_specs, module.graph.find_nodes(op="placeholder"), strict=True
+    ):
         name = spec.target or node.name
         port = Port(node, name=name, is_donated=name in updates)
         if spec.kind == InputKind.USER_INPUT:

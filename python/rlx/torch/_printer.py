@@ -70,7 +70,9 @@ class Port:
 
 
 def quote(text: str) -> str:
-    plain = (chr(c) if 32 <= c < 127 and chr(c) not in '"\\' else f"\\{c:02X}" for c in text.encode())
+    plain = (
+        chr(c) if 32 <= c < 127 and chr(c) not in '"\\' else f"\\{c:02X}" for c in text.encode()
+    )
     return f'"{"".join(plain)}"'
 
 
@@ -99,8 +101,13 @@ def get_arguments(node: Node) -> list[Any]:
     """All that the op's schema lists, in order."""
     assert isinstance(node.target, OpOverload)
     values = []
-    for i, parameter in enumerate(node.target._schema.arguments):
-        given = node.args[i] if i < len(node.args) else node.kwargs.get(parameter.name, parameter.default_value)
+    parameters: list[Any] = node.target._schema.arguments
+    for i, parameter in enumerate(parameters):
+        given = (
+            node.args[i]
+            if i < len(node.args)
+            else node.kwargs.get(parameter.name, parameter.default_value)
+        )
         is_repeated = parameter.N and given is not None and not isinstance(given, list | tuple)
         values.append([given] * parameter.N if is_repeated else given)
     return values
@@ -141,7 +148,10 @@ class Printer:
             kind = kinds.pop() if len(kinds) == 1 else "optional<vtensor>" if kinds else "int"
             return self.add_op("torch.prim.ListConstruct", items, f"!torch.list<{kind}>")[0]
         if isinstance(given, complex):
-            parts, type = (spell_bits(given.real), spell_bits(given.imag)), "!torch.vtensor<[],complex<f64>>"
+            parts, type = (
+                (spell_bits(given.real), spell_bits(given.imag)),
+                "!torch.vtensor<[],complex<f64>>",
+            )
             literal = f"dense<({', '.join(parts)})> : tensor<complex<f64>>"
             return self.add(f"torch.vtensor.literal({literal}) : {type}", type)[0]
         if isinstance(given, torch.dtype | torch.layout | torch.memory_format):
@@ -152,7 +162,9 @@ class Printer:
         if isinstance(given, str):
             return self.add(f"torch.constant.str {quote(given)}", "!torch.str")[0]
         kind = spell_type(given).removeprefix("!torch.")
-        text = "" if kind == "none" else spell_bits(given) if kind == "float" else str(given).lower()
+        text = (
+            "" if kind == "none" else spell_bits(given) if kind == "float" else str(given).lower()
+        )
         return self.add(f"torch.constant.{kind} {text}", f"!torch.{kind}")[0]
 
     def permute(self, given: Any, order: list[int] | None, type: str) -> Value:
@@ -168,14 +180,22 @@ class Printer:
         stored, type = get_value(base), spell_type(get_value(node))
         order = find_dense_order(stored)
         offset = get_value(tensor).storage_offset() if offset is None else offset
-        if order is None or not all(isinstance(n, int | Node) for n in (offset, stored.storage_offset())):
+        if order is None or not all(
+            isinstance(n, int | Node) for n in (offset, stored.storage_offset())
+        ):
             return self.add_op(f"{name} of a tensor with gaps or a dynamic offset", [], type)
         if stored.storage_offset():
-            offset = self.add_op("torch.aten.sub.int", [offset, stored.storage_offset()], "!torch.int")[0]
+            offset = self.add_op(
+                "torch.aten.sub.int", [offset, stored.storage_offset()], "!torch.int"
+            )[0]
         operands = [self.permute(base, order, spell_type(stored, order)), *rest, offset]
         if not is_scatter:
             return self.add_op(name, operands, type)
-        return [self.permute(self.add_op(name, operands, spell_type(stored, order))[0], invert(order), type)]
+        return [
+            self.permute(
+                self.add_op(name, operands, spell_type(stored, order))[0], invert(order), type
+            )
+        ]
 
     def add_branches(self, node: Node, module: GraphModule) -> list[Value]:
         condition, *branches, operands = node.args
@@ -188,7 +208,9 @@ class Printer:
             assert isinstance(branch, Node)
             body = module.get_submodule(str(branch.target))
             assert isinstance(body, GraphModule)
-            self.values |= zip(body.graph.find_nodes(op="placeholder"), map(self.read, operands), strict=True)
+            self.values |= zip(
+                body.graph.find_nodes(op="placeholder"), map(self.read, operands), strict=True
+            )
             self.add_nodes(body)
             values = [self.read(result) for result in body.graph.output_node().args[0]]  # type: ignore[union-attr]
             names, given = ", ".join(v.name for v in values), ", ".join(v.type for v in values)
@@ -211,10 +233,14 @@ class Printer:
             return self.read(total)
         if target in NUMBER_OPS:
             kind = self.read(first).type.removeprefix("!torch.")
-            return self.add_op(f"torch.{NUMBER_OPS[target].format(kind)}", node.args, spell_type(value))[0]
+            return self.add_op(
+                f"torch.{NUMBER_OPS[target].format(kind)}", node.args, spell_type(value)
+            )[0]
 
         is_several = isinstance(value, list | tuple)
-        types = [spell_type(item) for item in (value if is_several else [] if value is None else [value])]
+        types = [
+            spell_type(item) for item in (value if is_several else [] if value is None else [value])
+        ]
         if not isinstance(target, OpOverload) or target._schema.is_mutable:
             inner = f" of {first}" if isinstance(first, OpOverload) else ""
             results = self.add_op(f"{getattr(target, '__name__', target)}{inner}", [], *types)
@@ -232,7 +258,9 @@ class Printer:
             if node.op != "call_function" or node in self.values:
                 continue
             frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-            self.location = f"{quote(frames[-1][0])}:{frames[-1][1]}:0" if frames else quote(node.name)
+            self.location = (
+                f"{quote(frames[-1][0])}:{frames[-1][1]}:0" if frames else quote(node.name)
+            )
             self.values[node] = self.add_node(node, module)
 
 
@@ -247,9 +275,13 @@ def print_graph(
     for i, port in enumerate(inputs):
         value = get_value(port.node)
         argument = Value(f"%arg{i}", spell_type(value, port.order))
-        attributes = f"rlx.name = {quote(port.name or port.node.name)}{', rlx.donated' * port.is_donated}"
+        attributes = (
+            f"rlx.name = {quote(port.name or port.node.name)}{', rlx.donated' * port.is_donated}"
+        )
         arguments.append(f"{argument.name}: {argument.type} {{{attributes}}}")
-        printer.values[port.node] = printer.permute(argument, invert(port.order or []), spell_type(value))
+        printer.values[port.node] = printer.permute(
+            argument, invert(port.order or []), spell_type(value)
+        )
     for node, source in (extents or {}).items():
         printer.values[node] = printer.add_op("torch.aten.size.int", source, "!torch.int")[0]
     printer.add_nodes(module)
@@ -259,4 +291,6 @@ def print_graph(
     ]
     names, types = ", ".join(r.name for r in results), ", ".join(r.type for r in results)
     head = f"func.func @main({', '.join(arguments)}) -> ({types}) {{"
-    return "\n".join([head, *printer.lines, f"  return {names} : {types}" if results else "  return", "}"])
+    return "\n".join(
+        [head, *printer.lines, f"  return {names} : {types}" if results else "  return", "}"]
+    )

@@ -19,7 +19,9 @@ def get_stamps(weights: Sequence[torch.Tensor]) -> list[tuple[int, int]]:
 class Binding:
     """A program with one set of weights, some of which it has packed."""
 
-    def __init__(self, artifact: bytes, ports: Sequence[Port], weights: Sequence[torch.Tensor]) -> None:
+    def __init__(
+        self, artifact: bytes, ports: Sequence[Port], weights: Sequence[torch.Tensor]
+    ) -> None:
         arrays = {
             port.node.name: to_numpy(weight.permute(port.order or []))
             for port, weight in zip(ports, weights, strict=True)

@@ -1,0 +1,156 @@
+"""ATen ops, on the samples of PyTorch's own tests."""
+
+import re
+
+import pytest
+import torch
+
+from harness import ROOT
+from opinfo import check_op, get_ops
+from rlx.torch._decompositions import is_imported
+
+# One name or a few for each rule. `.` stands for `nn.functional.`.
+DIFFERENTIATED = [
+    "addmm",
+    "baddbmm",
+    "matmul",
+    "einsum",
+    ".linear",
+    ".conv1d",
+    ".conv2d",
+    ".conv3d",
+    ".conv_transpose2d",
+    ".batch_norm",
+    ".layer_norm",
+    ".group_norm",
+    ".rms_norm",
+    "softmax",
+    "log_softmax",
+    ".cross_entropy",
+    ".gelu",
+    ".elu",
+    ".silu",
+    ".hardswish",
+    ".leaky_relu",
+    ".softplus",
+    ".max_pool2d",
+    ".max_pool3d",
+    ".avg_pool2d",
+    ".adaptive_avg_pool2d",
+    ".interpolate.bilinear",
+    ".interpolate.nearest",
+    ".pad.reflect",
+    ".embedding",
+    ".unfold",
+    "gather",
+    "scatter_add",
+    "index_select",
+    "slice_scatter",
+    "as_strided",
+    "diagonal",
+    "cat",
+    "amax",
+    "var",
+    "prod",
+    "cumsum",
+    "sort",
+    "topk",
+    "pow",
+    "atan2",
+    "clamp",
+    "fft.rfft",
+]
+FORWARD = [
+    "addbmm",
+    ".interpolate.bicubic",
+    ".interpolate.trilinear",
+    ".pad.replicate",
+    "grid_sampler_2d",
+    ".adaptive_max_pool2d",
+    ".pdist",
+    "cdist",
+    "scatter",
+    "scatter_reduce.mean",
+    "scatter_reduce.amax",
+    "index_put",
+    "index_add",
+    "masked_scatter",
+    "unfold",
+    "roll",
+    "repeat",
+    "split_with_sizes",
+    "tril",
+    "cummax",
+    "median",
+    "kthvalue",
+    "argmin",
+    "searchsorted",
+    "bucketize",
+    "arange",
+    "linspace",
+    "eye",
+    "erfc",
+    "acosh",
+    "expm1",
+    "isinf",
+    "round.decimals_3",
+    "fft.fft2",
+    "fft.irfft",
+]
+OF_ALL_TYPES = [
+    "add",
+    "sub",
+    "mul",
+    "div.floor_rounding",
+    "div.trunc_rounding",
+    "remainder",
+    "fmod",
+    "maximum",
+    "sign",
+    "abs",
+    "ge",
+    "logical_xor",
+    "bitwise_and",
+    "where",
+    "sum",
+    "any",
+    "max.reduction_with_dim",
+    "cumsum",
+    "flip",
+    "full_like",
+]
+
+
+def spell(name):
+    return re.sub(r"^\.", "nn.functional.", name)
+
+
+@pytest.mark.parametrize("name", DIFFERENTIATED)
+def test_with_gradients(name):
+    check_op(spell(name), torch.float32, 3, with_gradients=True)
+
+
+@pytest.mark.parametrize("name", FORWARD)
+def test_forward(name):
+    check_op(spell(name), torch.float32, 3)
+
+
+@pytest.mark.parametrize("name", OF_ALL_TYPES)
+def test_types(name):
+    dtypes = {torch.bool, torch.uint8, torch.int64, torch.bfloat16}
+    for dtype in sorted(dtypes & set(get_ops()[name].supported_dtypes("cpu")), key=str):
+        check_op(name, dtype, 2)
+
+
+def test_the_docs_count_the_core_ops():
+    names = {
+        (s.name[6:], s.overload_name)
+        for s in torch._C._jit_get_all_schemas()
+        if s.name[:6] == "aten::"
+    }
+    ops = [getattr(getattr(torch.ops.aten, name), kind or "default", None) for name, kind in names]
+    core = [op for op in ops if torch.Tag.core in getattr(op, "tags", ())]
+    missing = [op.__name__.split(".")[0] for op in core if not is_imported(op)]
+    page = " ".join((ROOT / "docs/importing.md").read_text().split())
+    assert f"{len(core) - len(missing)} of the {len(core)} Core ATen" in page
+    assert all(f"`{name}" in page for name in missing)
