@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import timeit
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import jax
 import numpy as np
 
 import rlx
-from measure import print_header, print_row
+from timing import print_header, print_row, summarize
 
 
 def bench_call(_: Path, rounds: int) -> None:
@@ -29,4 +28,4 @@ def bench_call(_: Path, rounds: int) -> None:
             times[name].append(timeit.timeit(call, number=50000) / 50000 * 1e6)
     print_header("`abs(x + y)` of 2 elements", "microseconds")
     for name, each in times.items():
-        print_row(name, f"{statistics.median(each):.2f} ({min(each):.2f} to {max(each):.2f})")
+        print_row(name, summarize(each))

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from measure import Array, Program, draw, print_header, print_row, time_beside_xla
+from measure import Array, Program, draw, time_beside_xla
+from timing import print_header, print_row
 
 STEPS = 100_000
 

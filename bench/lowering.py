@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from measure import TOOLS, Array, Program, compare, print_header, print_row
+from measure import TOOLS, Array, Program, compare
+from timing import print_header, print_row
 
 ROWS, VECTOR = "tensor<4x8xf32>", "tensor<8xf32>"
 # Each reads `%x`. The first four are decomposed, two of them in more than one round.

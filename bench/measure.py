@@ -16,6 +16,8 @@ import numpy as np
 import numpy.typing as npt
 from safetensors.numpy import save_file
 
+from timing import print_row, summarize, time_calls
+
 TOOLS = Path(__file__).resolve().parents[1] / "build" / "bin"
 Array = npt.NDArray[Any]
 
@@ -57,22 +59,6 @@ class Program:
         return float(json.loads(output.splitlines()[-1])["median_ms"])
 
 
-def time_calls(call: Callable[[], object]) -> float:
-    """The median in milliseconds, by the method of `rlx-run --benchmark`."""
-
-    def repeat(min_runs: int, min_seconds: float) -> list[float]:
-        times: list[float] = []
-        deadline = time.perf_counter() + min_seconds
-        while len(times) < min_runs or time.perf_counter() < deadline:
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-        return times
-
-    repeat(1, 0.2)
-    return 1e3 * statistics.median(repeat(10, 1.0))
-
-
 @dataclass
 class Comparison:
     """The time of each round, in milliseconds."""
@@ -86,18 +72,8 @@ class Comparison:
         return [
             f"{statistics.median(self.rlx):.4g}",
             f"{statistics.median(self.peer):.4g}",
-            f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            summarize(ratios),
         ]
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
 
 
 def compare(

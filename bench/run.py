@@ -19,7 +19,8 @@ import model as gpt2
 from calls import bench_call
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
-from measure import Array, Comparison, Program, compare, print_header, print_row
+from measure import Array, Comparison, Program, compare
+from timing import print_header, print_row
 from untuned import bench_untuned
 
 TOKENS = 128

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from measure import Array, draw, print_header, time_beside_xla
+from measure import Array, draw, time_beside_xla
+from timing import print_header
 
 
 def convolve(x: jax.Array, w: jax.Array) -> jax.Array:

@@ -3,7 +3,6 @@
 #include "rlx/Codegen/Common/Program.h"
 #include "rlx/Dialect/RLX/IR/RLX.h"
 #include "rlx/Runtime/ABI.h"
-#include "rlx/Runtime/Core/HostCpu.h"
 #include "rlx/Support/RuntimeTypes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -103,7 +102,7 @@ void ArtifactWriter::readSignature(ModuleOp module) {
 
 void ArtifactWriter::readNativeData(ModuleOp module, const CPUTarget &target) {
   rlxrt::ProgramInfo &info = artifact.info;
-  info.architecture = rlxrt::getHostArchitecture();
+  info.architecture = target.architecture;
   info.cpuFeatures = target.features;
   auto main = module.lookupSymbol<func::FuncOp>(RLX_MAIN_SYMBOL);
   auto init = module.lookupSymbol<func::FuncOp>(RLX_INIT_SYMBOL);

@@ -151,9 +151,9 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
       CPUTarget::get(processor, UnknownLoc::get(context));
   if (failed(ops) || failed(cpu))
     return failure();
-  add(std::array{ops->source, cpu->triple, cpu->processor,
-                 std::to_string(cpu->l2Bytes),
-                 std::to_string(cpu->cacheLineBytes)});
+  add(std::array{
+      ops->source, cpu->triple, cpu->processor, std::to_string(cpu->l2Bytes),
+      std::to_string(cpu->cacheLineBytes), std::to_string(cpu->numCores)});
   add(cpu->features);
   return text;
 }

@@ -34,6 +34,7 @@ void rlx::buildImportPipeline(OpPassManager &pm) {
 
 void rlx::buildFusePipeline(OpPassManager &pm, StringRef cpu) {
   pm.addNestedPass<FuncOp>(createDecomposeCompositesPass());
+  pm.addNestedPass<FuncOp>(createSinkTransposesPass());
   pm.addNestedPass<FuncOp>(createResolveExtentsPass());
   pm.addNestedPass<FuncOp>(createConvertRLXToLinalgPass());
   pm.addNestedPass<FuncOp>(createFuseElementwisePass());

@@ -101,6 +101,16 @@ def DecomposeCompositesPass : Pass<"rlx-decompose-composites", "func::FuncOp"> {
   let dependentDialects = ["::mlir::rlx::RLXDialect", "::mlir::scf::SCFDialect"];
 }
 
+def SinkTransposesPass : Pass<"rlx-sink-transposes", "func::FuncOp"> {
+  let summary = "Keeps the channels last from one convolution to the next";
+  let description = [{
+    Convolutions and pools are lowered with their channels last. This makes the
+    transpose back explicit, and moves it past elementwise ops, reductions,
+    slices, pads and concatenations, until it meets one that undoes it.
+  }];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
 def ConvertRLXToLinalgPass : Pass<"convert-rlx-to-linalg", "func::FuncOp"> {
   let summary = "Lowers rlx ops to linalg on tensors";
   let description = [{
@@ -109,7 +119,8 @@ def ConvertRLXToLinalgPass : Pass<"convert-rlx-to-linalg", "func::FuncOp"> {
     reshapes vanish with those axes. Expects `rlx-resolve-extents` to have run.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+    "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect", "::mlir::rlx::exec::ExecDialect",
     "::mlir::tensor::TensorDialect"
   ];

@@ -1,4 +1,5 @@
 rlx_add_library(RLXCodegenCPU
+  AttentionGenerator.cpp
   AxisGenerators.cpp
   CPUTarget.cpp
   EmitSharedObject.cpp
@@ -8,6 +9,7 @@ rlx_add_library(RLXCodegenCPU
   HostToLLVM.cpp
   KernelBuilder.cpp
   KernelViews.cpp
+  Link.cpp
   LoopGenerator.cpp
   LowerToLLVM.cpp
   MatmulGenerator.cpp
@@ -18,6 +20,7 @@ rlx_add_library(RLXCodegenCPU
   RuntimeCalls.cpp
   SortGenerator.cpp
   Stage.cpp
+  TileTransformGenerator.cpp
   DEPENDS RLXCodegenCommon RLXSupport ${CMAKE_DL_LIBS})
-set_property(SOURCE EmitSharedObject.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE Link.cpp PROPERTY COMPILE_DEFINITIONS
   RLX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

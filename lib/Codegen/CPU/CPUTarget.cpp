@@ -2,6 +2,7 @@
 
 #include "rlx/Runtime/Core/HostCpu.h"
 
+#include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/TargetParser/X86TargetParser.h"
@@ -11,42 +12,68 @@
 using namespace mlir;
 using namespace mlir::rlx;
 
-FailureOr<CPUTarget> CPUTarget::get(StringRef name, Location loc) {
+static CPUTarget describeHost() {
   CPUTarget target;
   target.triple = llvm::sys::getProcessTriple();
-  bool isHost = name == "host";
-  bool isX86 = llvm::Triple(target.triple).isX86();
-  target.processor = isHost ? llvm::sys::getHostCPUName() : name;
+  target.processor = llvm::sys::getHostCPUName();
+  target.architecture = rlxrt::getHostArchitecture();
+  target.numCores = rlxrt::getAvailableCores();
+  for (const rlxrt::CpuFeature &feature : rlxrt::getCpuFeatures())
+    if (feature.isPresent)
+      target.features.emplace_back(feature.name);
+  return target;
+}
 
+static std::optional<CPUTarget> describeX86(StringRef name) {
+  // The features that an artifact may need are those that this runtime knows.
+  if (!llvm::Triple(llvm::sys::getProcessTriple()).isX86() ||
+      llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
+    return std::nullopt;
+  CPUTarget target{llvm::sys::getProcessTriple(), name.str()};
+  target.architecture = rlxrt::getHostArchitecture();
   llvm::StringMap<bool> named;
-  if (!isHost) {
-    if (!isX86 ||
-        llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
-      return LogicalResult(emitError(loc)
-                           << "unknown processor '" << name.str()
-                           << "'; on x86-64, try x86-64, x86-64-v2, x86-64-v3 "
-                              "or x86-64-v4");
-    SmallVector<StringRef> listed;
-    llvm::X86::getFeaturesForCPU(name, listed);
-    for (StringRef feature : listed) {
-      named[feature] = true;
-      llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, named);
-    }
+  SmallVector<StringRef> listed;
+  llvm::X86::getFeaturesForCPU(name, listed);
+  for (StringRef feature : listed) {
+    named[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, named);
   }
   for (const rlxrt::CpuFeature &feature : rlxrt::getCpuFeatures())
-    if (isHost ? feature.isPresent : named.lookup(feature.name))
+    if (named.lookup(feature.name))
       target.features.emplace_back(feature.name);
+  return target;
+}
+
+static std::optional<CPUTarget> describeAArch64(StringRef name) {
+  StringRef processor = name == "aarch64" ? "generic" : name;
+  if (name == "generic" || !llvm::AArch64::parseCpu(processor))
+    return std::nullopt;
+  CPUTarget target{"aarch64-unknown-linux-gnu", processor.str(), {"neon"}};
+  target.architecture = "aarch64";
+  return target;
+}
+
+FailureOr<CPUTarget> CPUTarget::get(StringRef name, Location loc) {
+  bool isHost = name == "host";
+  std::optional<CPUTarget> target = isHost ? describeHost() : describeX86(name);
+  if (!target)
+    target = describeAArch64(name);
+  if (!target)
+    return LogicalResult(emitError(loc)
+                         << "unknown processor '" << name.str()
+                         << "'; on x86-64, try x86-64, x86-64-v2, x86-64-v3 "
+                            "or x86-64-v4, and for Arm, aarch64");
 
   auto has = [&](StringRef feature) {
-    return llvm::is_contained(target.features, feature);
+    return llvm::is_contained(target->features, feature);
   };
-  target.vectorBits = has("avx512f") ? 512 : has("avx") ? 256 : 128;
-  target.numVectorRegisters = has("avx512f") || has("neon") ? 32 : 16;
+  target->vectorBits = has("avx512f") ? 512 : has("avx") ? 256 : 128;
+  target->numVectorRegisters = has("avx512f") || has("neon") ? 32 : 16;
   if (has("avx512f"))
-    target.l2Bytes = int64_t{1} << 20;
+    target->l2Bytes = int64_t{1} << 20;
 #ifdef _SC_LEVEL2_CACHE_SIZE
   if (long size = sysconf(_SC_LEVEL2_CACHE_SIZE); isHost && size > 0)
-    target.l2Bytes = size;
+    target->l2Bytes = size;
 #endif
-  return target;
+  return *target;
 }

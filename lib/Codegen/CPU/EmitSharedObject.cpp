@@ -1,31 +1,31 @@
-#include "rlx/Codegen/CPU/CPUTarget.h"
+#include "Link.h"
 
+#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-
-#include <dlfcn.h>
-#include <link.h>
 
 using namespace mlir;
 using namespace mlir::rlx;
 
 static std::unique_ptr<llvm::TargetMachine>
 createMachine(const CPUTarget &target, Location loc) {
-  [[maybe_unused]] static const bool initialized =
-      llvm::InitializeNativeTarget() ||
-      llvm::InitializeNativeTargetAsmPrinter();
+  [[maybe_unused]] static const bool initialized = [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    return true;
+  }();
   llvm::Triple triple(target.triple);
   std::string error;
   const llvm::Target *backend =
@@ -65,7 +65,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
       continue;
     function.addFnAttr("tune-cpu", target.processor);
     function.addFnAttr(llvm::Attribute::NoUnwind);
-    if (function.hasExternalLinkage())
+    if (function.hasExternalLinkage() && !function.hasHiddenVisibility())
       limitOptimization(function);
   }
 
@@ -87,79 +87,78 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
       .run(module, modules);
 }
 
-/// The path of a system library, as the dynamic linker finds it.
-static std::string findLibrary(const char *name) {
-  void *handle = dlopen(name, RTLD_LAZY);
-  if (!handle)
-    return name;
-  link_map *map = nullptr;
-  std::string path =
-      dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&map)) == 0
-          ? map->l_name
-          : name;
-  dlclose(handle);
-  return path;
+/// Deals the threads' tasks, which have nearly all the code and are never
+/// inlined, out to parts of about one size. All else is in part 0. The count of
+/// parts depends on the program alone, and so does the artifact.
+static size_t partition(llvm::Module &module, llvm::StringMap<size_t> &parts) {
+  constexpr size_t maxParts = 16, minInstructions = 3000;
+  SmallVector<size_t> sizes(std::clamp<size_t>(
+      module.getInstructionCount() / minInstructions, 1, maxParts));
+  sizes[0] = minInstructions;
+  for (llvm::Function &task : module) {
+    if (task.isDeclaration() || !task.hasAddressTaken() || sizes.size() == 1)
+      continue;
+    size_t *smallest = llvm::min_element(sizes);
+    for (llvm::Instruction &instruction : llvm::instructions(task))
+      if (auto *call = dyn_cast<llvm::CallInst>(&instruction))
+        if (llvm::Function *body = call->getCalledFunction())
+          *smallest += body->getInstructionCount();
+    parts[task.getName()] = smallest - sizes.begin();
+    task.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    task.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  }
+  return sizes.size();
 }
 
-static FailureOr<std::string> link(StringRef object, Location loc) {
-  namespace fs = llvm::sys::fs;
-  auto fail = [&](const Twine &reason) {
-    return LogicalResult(emitError(loc)
-                         << "cannot link the program: " << reason);
-  };
-  llvm::ErrorOr<std::string> linker =
-      llvm::sys::findProgramByName("ld.lld", {RLX_LLVM_TOOLS_DIR});
-  if (!linker)
-    linker = llvm::sys::findProgramByName("ld.lld");
-  if (!linker)
-    return fail("ld.lld is not installed");
-
-  SmallString<128> folder;
-  if (std::error_code error = fs::createUniqueDirectory("rlx", folder))
-    return fail("no temporary folder: " + error.message());
-  llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(folder); });
-  std::string input = (folder + "/program.o").str(),
-              output = (folder + "/program.so").str(),
-              log = (folder + "/log").str();
-  // Not `writeToOutput`, which takes over the signals of the whole process.
-  if (std::error_code error = llvm::sys::writeFileWithEncoding(input, object))
-    return fail(error.message());
-
-  // libgcc has the f16 conversions for processors without them.
-  std::string problem;
-  int status = llvm::sys::ExecuteAndWait(
-      *linker,
-      {*linker, "-shared", "--no-undefined", "--as-needed", "--threads=1", "-o",
-       output, input, findLibrary("libm.so.6"), findLibrary("libc.so.6"),
-       findLibrary("libgcc_s.so.1")},
-      std::nullopt, {StringRef(), StringRef(log), StringRef(log)}, 0, 0,
-      &problem);
-  auto contents = llvm::MemoryBuffer::getFile(status == 0 ? output : log);
-  if (status != 0 || !contents)
-    return fail(problem + (contents ? (*contents)->getBuffer() : ""));
-  return (*contents)->getBuffer().str();
-}
-
-FailureOr<std::string> rlx::emitSharedObject(ModuleOp module,
-                                             const CPUTarget &target) {
-  std::unique_ptr<llvm::TargetMachine> machine =
-      createMachine(target, module.getLoc());
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> program =
-      translateModuleToLLVMIR(module, context, "rlx");
-  if (!machine || !program)
+static LogicalResult emitObject(llvm::Module &module, const CPUTarget &target,
+                                Location loc, SmallString<0> &object) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target, loc);
+  if (!machine)
     return failure();
-  program->setTargetTriple(machine->getTargetTriple());
-  program->setDataLayout(machine->createDataLayout());
-  optimize(*program, *machine, target);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  optimize(module, *machine, target);
 
-  SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager passes;
   if (machine->addPassesToEmitFile(passes, stream, nullptr,
                                    llvm::CodeGenFileType::ObjectFile))
-    return LogicalResult(emitError(module.getLoc())
-                         << "LLVM cannot emit objects");
-  passes.run(*program);
-  return link(object, module.getLoc());
+    return emitError(loc) << "LLVM cannot emit objects";
+  passes.run(module);
+  return success();
+}
+
+FailureOr<std::string> rlx::emitSharedObject(ModuleOp module,
+                                             const CPUTarget &target) {
+  Location loc = module.getLoc();
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> program =
+      translateModuleToLLVMIR(module, context, "rlx");
+  if (!program)
+    return failure();
+  llvm::StringMap<size_t> parts;
+  SmallVector<SmallString<0>> objects(partition(*program, parts));
+
+  // Threads cannot share an LLVM context, so each reads a copy.
+  SmallString<0> bitcode;
+  llvm::raw_svector_ostream stream(bitcode);
+  if (objects.size() > 1)
+    llvm::WriteBitcodeToFile(*program, stream);
+  auto emitPart = [&](size_t part) {
+    llvm::LLVMContext own;
+    std::unique_ptr<llvm::Module> copy;
+    if (part != 0)
+      copy = llvm::cantFail(
+          llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "rlx"), own));
+    llvm::Module &kept = copy ? *copy : *program;
+    for (llvm::Function &function : kept)
+      if (function.hasExternalLinkage() &&
+          parts.lookup(function.getName()) != part)
+        function.deleteBody();
+    return emitObject(kept, target, loc, objects[part]);
+  };
+  if (failed(failableParallelForEachN(module.getContext(), 0, objects.size(),
+                                      emitPart)))
+    return failure();
+  return linkObjects(objects, target, loc);
 }

@@ -234,7 +234,14 @@ Value Expander::erf(Value x) {
   Value p = polynomial(mul(a, a), {0.128379166F, -0.37612626F, 0.112835787F,
                                    -0.0268533472F, 0.0051871622F,
                                    -0.00079978531F, 7.80690316e-05F});
-  Value large = sub(1.0F, erfcOfMagnitude(atMost(a, 4)));
+  // log(erfc(a)) for 1 <= a <= 4.
+  Exponential e = exponentiate(
+      polynomial(atMost(a, 4),
+                 {-0.00061687408F, -1.12593365F, -0.640129805F, -0.1013221F,
+                  0.0209531914F, -0.00271846005F, 0.000162170065F}),
+      nullptr);
+  Value power = getPowerOfTwo(e, 0);
+  Value large = sub(1.0F, fma(e.fraction, power, power));
   return op<math::CopySignOp>(select(less(a, 1.0F), fma(a, p, a), large), x);
 }
 

@@ -41,6 +41,13 @@ void Work::add(KernelBuilder &b, Operation *op) {
       bytes =
           bytes + product(view.sizes) * exec::getElementSize(view.elementType);
   }
+  if (auto attention = dyn_cast<exec::AttentionOp>(op)) {
+    // Each channel of a query or a result meets each key.
+    int64_t keyAxis = attention.getAxes()[6];
+    Index keys = keyAxis < 0 ? 1 : b.getView(op->getOperand(1)).sizes[keyAxis];
+    for (Value tensor : {op->getOperand(0), op->getOperands().back()})
+      flops = flops + product(b.getView(tensor).sizes) * keys * 2;
+  }
   auto generic = dyn_cast<linalg::GenericOp>(op);
   if (!generic)
     return;
@@ -84,6 +91,10 @@ static func::FuncOp generate(func::FuncOp kernel, const CPUTarget &target) {
   for (Operation &op : kernel.front()) {
     if (auto pack = dyn_cast<linalg::PackOp>(op))
       generatePack(b, pack);
+    else if (auto attention = dyn_cast<exec::AttentionOp>(op))
+      generateAttention(b, attention);
+    else if (auto transform = dyn_cast<exec::TileTransformOp>(op))
+      generateTileTransform(b, transform);
     else if (auto external = dyn_cast<exec::ExternalOp>(op))
       generateExternalCall(b, external);
     else if (auto prefix = dyn_cast<exec::PrefixOp>(op))

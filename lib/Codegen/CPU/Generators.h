@@ -12,6 +12,8 @@ namespace mlir::rlx {
 /// Any sequence of `linalg.generic` ops that share their rows.
 void generateLoops(KernelBuilder &b, ArrayRef<linalg::GenericOp> ops);
 void generateMatmul(KernelBuilder &b, Contraction contraction);
+void generateAttention(KernelBuilder &b, exec::AttentionOp op);
+void generateTileTransform(KernelBuilder &b, exec::TileTransformOp op);
 void generatePack(KernelBuilder &b, linalg::PackOp op);
 void generateExternalCall(KernelBuilder &b, exec::ExternalOp op);
 void generatePrefix(KernelBuilder &b, exec::PrefixOp op);

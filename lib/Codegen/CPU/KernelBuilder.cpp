@@ -376,8 +376,8 @@ void KernelBuilder::store(Value value, const View &view, Index stride,
   }
 }
 
-void KernelBuilder::prefetch(const View &view, Index bytesAhead) {
+void KernelBuilder::prefetch(const View &view, Index bytesAhead, bool isWrite) {
   Value address =
       advance(getAddress(view), getI8Type(), bytesAhead.materialize(*this));
-  LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+  LLVM::Prefetch::create(*this, address, isWrite, /*hint=*/2, /*cache=*/1);
 }

@@ -92,6 +92,8 @@ public:
   Value getRamp(Index first, Index stride, int64_t lanes);
   /// The first `active` of `count` lanes.
   Lanes getFirstLanes(Index active, int64_t count);
+  /// The mask of `lanes`, even if all are active.
+  Value getMask(Lanes lanes);
 
   /// Accesses the view's first element and those `stride` apart from it. With a
   /// static stride of 0 that element is read whatever the mask.
@@ -100,7 +102,7 @@ public:
   /// Loads the elements at a vector of `offsets` from the view's first.
   Value gather(const View &view, Value offsets, Lanes lanes);
   /// Asks for a line in the second-level cache. It need not exist.
-  void prefetch(const View &view, Index bytesAhead);
+  void prefetch(const View &view, Index bytesAhead, bool isWrite = false);
 
 private:
   void bindArguments();
@@ -110,7 +112,7 @@ private:
              const llvm::SmallBitVector &dropped);
   Value advance(Value pointer, Type elementType, Value offsets);
   Value getAddress(const View &view);
-  Value getMask(Lanes lanes);
+
   Value fromStorage(Value value, Type elementType);
 
   func::FuncOp source, function;

@@ -14,22 +14,17 @@ using namespace mlir::rlx;
 using Values = KernelBuilder::Values;
 
 static constexpr int64_t kUnroll = 4;
-/// Enough rows that packing a panel for them costs a few percent, and few
-/// enough that a tall matmul has work for many threads.
-static constexpr int64_t kMaxBlockRows = 256;
 
 namespace {
 
 /// An extent, cut into blocks that are as even as they can be.
 struct Blocks {
   Blocks() = default;
-  Blocks(Index extent, int64_t maxSize, int64_t multiple) : extent(extent) {
-    size = multiple;
-    if (maxSize > multiple) {
-      Index even = ceilDiv(extent, max(ceilDiv(extent, maxSize), 1));
-      size = max(ceilDiv(even, multiple), 1) * multiple;
-    }
-    count = ceilDiv(extent, size);
+  Blocks(Index extent, Index size)
+      : extent(extent), size(size), count(ceilDiv(extent, size)) {}
+  static Blocks divide(Index extent, Index count, int64_t multiple) {
+    return {extent,
+            max(ceilDiv(extent, max(count, 1) * multiple), 1) * multiple};
   }
 
   Index getLength(Index block) const {
@@ -76,11 +71,12 @@ private:
                   ValueRange sums);
   Value applyCasts(Value vector, unsigned input);
   Value multiplyAdd(Value x, Value y, Value sum);
+  Stage::Point getResultPoint(const Shape &position, Lanes lanes);
   void emitEpilogue(const Block &block, Index row, Index validRows);
 
   Shape getRowPosition(const Block &block, Index row);
   View getSums(Index row) {
-    return sums.advancedBy(depths.count.is(1) ? 0 : row * width);
+    return sums.advancedBy(numDepthBlocks.is(1) ? 0 : row * width);
   }
 
   KernelBuilder &b;
@@ -91,6 +87,9 @@ private:
   int64_t width;
   Blocks rows, columns, depths;
   Shape rowSizes, grid;
+  /// The taps, and the blocks of the depth in each.
+  Shape depthGrid;
+  Index numDepthBlocks;
   /// The whole column operand, if it was packed at load.
   std::optional<View> packed;
   /// In scratch memory: the sums so far, and the block that has been packed.
@@ -116,44 +115,62 @@ MatmulGenerator::MatmulGenerator(KernelBuilder &b, Contraction contraction)
   // The cache also holds the block that is being fetched, and the rows.
   int64_t maxDepth =
       std::max(b.getTarget().l2Bytes / 8 / panelRowBytes, kUnroll);
-  rows = Blocks(product(rowSizes), kMaxBlockRows, tile.rows);
-  columns = Blocks(stage.loopSizes[c.columnLoop], width, width);
-  depths = Blocks(stage.loopSizes[c.depthLoop], maxDepth, kUnroll);
+  Index numRows = product(rowSizes), depth = stage.loopSizes[c.depthLoop];
+  Index rowBlocks = countRowBlocks(numRows, packed.has_value(), b.getTarget());
+  // Few blocks have to be even, and many had better be whole tiles.
+  bool isFew = rowBlocks.getStaticOr(INT64_MAX) <= b.getTarget().numCores;
+  rows = Blocks::divide(numRows, rowBlocks, isFew ? 1 : tile.rows);
+  columns = Blocks(stage.loopSizes[c.columnLoop], width);
+  depths = Blocks::divide(depth, ceilDiv(depth, maxDepth), kUnroll);
   // With no depth at all there are still zeros to write.
   depths.count = max(depths.count, 1);
+  for (unsigned loop : c.tapLoops)
+    depthGrid.push_back(stage.loopSizes[loop]);
+  depthGrid.push_back(depths.count);
+  numDepthBlocks = product(depthGrid);
 
   for (unsigned loop : c.batchLoops)
     grid.push_back(stage.loopSizes[loop]);
-  grid.append({rows.count, columns.count});
+  // A thread gets a run of items.
+  grid.insert(packed ? grid.begin() : grid.end(), rows.count);
+  grid.push_back(columns.count);
 
   sums = View::dense(nullptr, sumType, {});
   packedBlock = View::dense(nullptr, columnType, {});
-  packedBlock.scratchOffset = (depths.count.is(1) ? tile.rows : rows.size) *
-                              width * exec::getElementSize(sumType);
+  packedBlock.scratchOffset =
+      (numDepthBlocks.is(1) ? 1 : ceilDiv(rows.size, tile.rows)) * tile.rows *
+      width * exec::getElementSize(sumType);
   scratchBytes =
       packedBlock.scratchOffset + (packed ? 0 : depths.size * panelRowBytes);
 }
 
 void MatmulGenerator::generate() {
-  Index cycles = rows.size * (depths.extent + kUnroll) * tile.vectors / 2;
+  Index cycles =
+      rows.size * numDepthBlocks * (depths.size + kUnroll) * tile.vectors / 2;
   b.parallelFor(product(grid), cycles, scratchBytes,
                 [&](Index item) { emitItem(item); });
 }
 
 void MatmulGenerator::emitItem(Index item) {
   Shape coordinates = b.delinearize(item, grid);
-  Index panelIndex = coordinates.pop_back_val(),
-        rowBlock = coordinates.pop_back_val();
+  Index panelIndex = coordinates.pop_back_val();
+  Index *rowPlace = packed ? coordinates.begin() : &coordinates.back();
+  Index rowBlock = *rowPlace;
+  coordinates.erase(rowPlace);
   Block block{Shape(stage.loopSizes.size(), 0), rowBlock * rows.size,
               rows.getLength(rowBlock), columns.getLength(panelIndex)};
   for (auto [loop, index] : llvm::zip_equal(c.batchLoops, coordinates))
     block.position[loop] = index;
   block.position[c.columnLoop] = panelIndex * width;
 
-  b.loop(0, depths.count, 1, [&](Index depthBlock) {
+  b.loop(0, numDepthBlocks, 1, [&](Index depthBlock) {
+    Shape taps = b.delinearize(depthBlock, depthGrid);
+    Index withinTap = taps.pop_back_val();
+    for (auto [loop, index] : llvm::zip_equal(c.tapLoops, taps))
+      block.position[loop] = index;
     block.depthBlock = depthBlock;
-    block.depth = depths.getLength(depthBlock);
-    block.position[c.depthLoop] = depthBlock * depths.size;
+    block.depth = depths.getLength(withinTap);
+    block.position[c.depthLoop] = withinTap * depths.size;
     block.panel = getPanel(block, panelIndex);
     emitTiles(block);
   });
@@ -164,7 +181,10 @@ View MatmulGenerator::getPanel(const Block &block, Index panelIndex) {
     Shape position;
     for (unsigned loop : c.batchLoops)
       position.push_back(block.position[loop]);
-    position.append({panelIndex, block.position[c.depthLoop], 0});
+    position.push_back(panelIndex);
+    for (unsigned loop : c.tapLoops)
+      position.push_back(block.position[loop]);
+    position.append({block.position[c.depthLoop], 0});
     return packed->at(position);
   }
   View matrix = stage.getAccesses()[c.columnInput].at(block.position);
@@ -175,8 +195,11 @@ View MatmulGenerator::getPanel(const Block &block, Index panelIndex) {
 
 void MatmulGenerator::emitTiles(const Block &block) {
   b.loop(0, block.numRows, tile.rows, [&](Index row) {
-    // Only the last tile of the last block can be short.
-    Index rest = rows.extent % tile.rows;
+    // The last tile of a block can be short, by one count in the last block and
+    // by another in the rest.
+    Index inLast = rows.extent % rows.size % tile.rows;
+    Index inOthers = rows.size.isStatic() ? rows.size % tile.rows : 0;
+    Index rest = max(inLast, inOthers);
     Index validRows =
         rest.is(0) ? tile.rows : min(block.numRows - row, tile.rows);
     auto emitFull = [&] { emitTile(block, row, tile.rows, tile.rows); };
@@ -184,7 +207,7 @@ void MatmulGenerator::emitTiles(const Block &block) {
         validRows, tile.rows,
         [&] {
           if (rest.isStatic())
-            return emitTile(block, row, rest, rest.getStatic());
+            return emitTile(block, row, validRows, rest.getStatic());
           // A tile of a fixed height does, by repeating the last row.
           int64_t half = std::max<int64_t>(tile.rows / 2, 1);
           b.ifLess(
@@ -193,7 +216,7 @@ void MatmulGenerator::emitTiles(const Block &block) {
               [&] { emitTile(block, row, validRows, half); });
         },
         emitFull);
-    b.ifLess(depths.count - 2, block.depthBlock,
+    b.ifLess(numDepthBlocks - 2, block.depthBlock,
              [&] { emitEpilogue(block, row, validRows); });
   });
 }
@@ -213,7 +236,7 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
   int64_t line = b.getTarget().cacheLineBytes;
   int64_t elementSize = exec::getElementSize(packedBlock.elementType);
   int64_t rowBytes = width * elementSize;
-  Index numTiles = rows.size / tile.rows, steps = block.depth / kUnroll;
+  Index numTiles = ceilDiv(rows.size, tile.rows), steps = block.depth / kUnroll;
   if (numTiles.is(1))
     return {};
   if (packed) {
@@ -223,6 +246,8 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
             line};
   }
 
+  if (!c.tapLoops.empty())
+    return {};
   // The next block is further down the panel, or at the top of the next one.
   const View &matrix = stage.getAccesses()[c.columnInput];
   Index depthStride = matrix.strides[c.depthLoop],
@@ -321,6 +346,20 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
   b.ifLess(0, block.depthBlock, [&] { store(true); }, [&] { store(false); });
 }
 
+/// A position of the contraction, in the loops of the op that writes the
+/// result.
+Stage::Point MatmulGenerator::getResultPoint(const Shape &position,
+                                             Lanes lanes) {
+  if (!epilogue)
+    return {position, c.columnLoop, lanes};
+  Stage::Point point{Shape(epilogue->loopSizes.size()),
+                     c.getEpilogueLoop(c.columnLoop), lanes};
+  for (unsigned loop : llvm::seq<unsigned>(position.size()))
+    if (!stage.isReduction(loop))
+      point.position[c.getEpilogueLoop(loop)] = position[loop];
+  return point;
+}
+
 /// Runs on the tile while it is in the first-level cache. As a loop over that
 /// copy it is compiled once, and not for each of two dozen registers.
 void MatmulGenerator::emitEpilogue(const Block &block, Index row,
@@ -334,13 +373,9 @@ void MatmulGenerator::emitEpilogue(const Block &block, Index row,
                              {lanes.count});
           position[c.columnLoop] = firstColumn + column;
           if (!epilogue)
-            return stage.storeResults({position, c.columnLoop, lanes}, sum);
+            return stage.storeResults(getResultPoint(position, lanes), sum);
 
-          Stage::Point point{Shape(epilogue->loopSizes.size()),
-                             c.getEpilogueLoop(c.columnLoop), lanes};
-          for (unsigned loop : llvm::seq<unsigned>(position.size()))
-            if (loop != c.depthLoop)
-              point.position[c.getEpilogueLoop(loop)] = position[loop];
+          Stage::Point point = getResultPoint(position, lanes);
           epilogue->storeResults(
               point,
               epilogue->evaluate(point, epilogue->getInitialValues(point),

@@ -1,7 +1,5 @@
 #include "MatmulTile.h"
 
-#include "rlx/Dialect/RLX/IR/Index.h"
-
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -22,6 +20,14 @@ static double getStepCycles(int64_t rows, int64_t vectors) {
   return std::max({products / 2, loads / 2, 4.0}) + loads / 8;
 }
 
+Index rlx::countRowBlocks(Index rows, bool isPacked, const CPUTarget &target) {
+  // Each block reads all of the column operand, which must arrive in time. And
+  // packing that for `most` rows costs a few percent.
+  constexpr int64_t fewest = 48, most = 256;
+  Index cores = isPacked ? min(max(rows / fewest, 1), target.numCores) : 1;
+  return max(ceilDiv(rows, cores * most), 1) * cores;
+}
+
 MatmulTile MatmulTile::choose(Contraction contraction,
                               const CPUTarget &target) {
   auto sizes = llvm::to_vector_of<Index>(contraction.op.getStaticLoopRanges());
@@ -31,9 +37,19 @@ MatmulTile MatmulTile::choose(Contraction contraction,
   // A dynamic extent is taken to be large, and to favour no tile.
   constexpr int64_t neutralExtent = int64_t{840} * 64;
   int64_t m = std::max<int64_t>(allRows.getStaticOr(neutralExtent), 1);
+  int64_t blocks = countRowBlocks(m, /*isPacked=*/true, target).getStatic();
+  if (allRows.isStatic())
+    m = llvm::divideCeilSigned(m, blocks);
   int64_t n = sizes[contraction.columnLoop].getStaticOr(neutralExtent);
   int64_t lanes =
       target.getLanes(getElementTypeOrSelf(contraction.op.getType(0)));
+
+  int64_t batches = 1;
+  for (unsigned loop : contraction.batchLoops)
+    batches *= std::max<int64_t>(sizes[loop].getStaticOr(1), 1);
+  // Less work than this stays on one core.
+  constexpr int64_t minSharedProducts = int64_t{1} << 18;
+  bool isShared = product(sizes).getStaticOr(0) >= minSharedProducts;
 
   MatmulTile best{1, 1, lanes};
   double bestCycles = std::numeric_limits<double>::infinity();
@@ -45,8 +61,13 @@ MatmulTile MatmulTile::choose(Contraction contraction,
         break;
       int64_t fullTiles = m / rows,
               panels = llvm::divideCeilSigned(n, vectors * lanes);
+      // A core that has no item in the last round waits for those that have.
+      int64_t items = batches * blocks * std::max<int64_t>(panels, 1);
+      double waiting =
+          static_cast<double>(llvm::alignTo(items, target.numCores)) /
+          static_cast<double>(items);
       double cycles =
-          static_cast<double>(panels) *
+          static_cast<double>(panels) * (isShared ? waiting : 1) *
           (static_cast<double>(fullTiles) * getStepCycles(rows, vectors) +
            getStepCycles(m % rows, vectors));
       if (cycles < bestCycles) {

@@ -3,8 +3,13 @@
 
 #include "rlx/Codegen/CPU/CPUTarget.h"
 #include "rlx/Codegen/Common/Contraction.h"
+#include "rlx/Dialect/RLX/IR/Index.h"
 
 namespace mlir::rlx {
+
+/// Into how many blocks to cut the rows. A core that keeps its own rows from
+/// one kernel to the next does not wait for what another has written.
+Index countRowBlocks(Index rows, bool isPacked, const CPUTarget &target);
 
 /// The sums that a matmul keeps in registers.
 struct MatmulTile {

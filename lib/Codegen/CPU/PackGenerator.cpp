@@ -79,19 +79,21 @@ void rlx::packPanel(KernelBuilder &b, const View &matrix, Index depth,
 }
 
 void rlx::generatePack(KernelBuilder &b, linalg::PackOp op) {
-  // The result is [batch..., panel, depth, width].
+  // The result is [batch..., panel, taps..., depth, width].
   View source = b.getView(op.getSource()), packed = b.getView(op.getResult());
   source.sizes = pick(source.sizes, op.getOuterDimsPerm());
   source.strides = pick(source.strides, op.getOuterDimsPerm());
   Shape grid = packed.sizes;
   int64_t width = grid.pop_back_val().getStatic();
   Index depth = grid.pop_back_val();
-  size_t columnAxis = grid.size() - 1;
+  size_t columnAxis =
+      llvm::find(op.getOuterDimsPerm(), op.getInnerDimsPos().front()) -
+      op.getOuterDimsPerm().begin();
   Index numColumns = source.sizes[columnAxis];
 
   b.parallelFor(product(grid), depth * width / 4, 0, [&](Index item) {
     Shape position = b.delinearize(item, grid);
-    Index column = position.back() = position.back() * width;
+    Index column = position[columnAxis] = position[columnAxis] * width;
     position.push_back(0);
     View matrix = source.at(position);
     matrix.strides = {source.strides.back(), source.strides[columnAxis]};

@@ -16,7 +16,9 @@ using namespace mlir::rlx;
 /// The axes of the column input, in the order that they have when packed.
 static std::optional<SmallVector<int64_t>> getPackedOrder(Contraction &c) {
   SmallVector<unsigned> loops = c.batchLoops;
-  loops.append({c.columnLoop, c.depthLoop});
+  loops.push_back(c.columnLoop);
+  loops.append(c.tapLoops);
+  loops.push_back(c.depthLoop);
   AffineMap map = c.op.getMatchingIndexingMap(&c.getColumnInput());
   SmallVector<int64_t> axes;
   for (unsigned loop : loops) {
@@ -62,7 +64,7 @@ static void packColumnInput(exec::LaunchOp launch, SymbolTable &symbols,
     return;
 
   ImplicitLocOpBuilder b(launch.getLoc(), c->op);
-  int64_t columnAxis = order->end()[-2];
+  int64_t columnAxis = (*order)[c->batchLoops.size()];
   SmallVector<OpFoldResult> width{
       b.getIndexAttr(MatmulTile::choose(*c, target).getWidth())};
   Value empty = linalg::PackOp::createDestinationTensor(

@@ -28,17 +28,24 @@ static bool multipliesAndAdds(Block &body) {
                              std::equal_to<Value>());
 }
 
+static bool readsWindows(linalg::GenericOp op) {
+  return !op.getIndexingMapsArray().front().isProjectedPermutation();
+}
+
 bool rlx::isContraction(linalg::GenericOp op) {
   if (op.getNumDpsInputs() != 2 || op.getNumResults() != 1 ||
-      op.getNumReductionLoops() != 1 || !multipliesAndAdds(*op.getBody()))
+      op.getNumReductionLoops() == 0 || !multipliesAndAdds(*op.getBody()))
     return false;
   auto fill = op.getOutputs().front().getDefiningOp<linalg::FillOp>();
-  return fill &&
-         (matchPattern(fill.value(), m_PosZeroFloat()) ||
-          matchPattern(fill.value(), m_Zero())) &&
-         llvm::all_of(
-             op.getIndexingMapsArray(),
-             [](AffineMap map) { return map.isProjectedPermutation(); }) &&
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  if (!fill ||
+      !(matchPattern(fill.value(), m_PosZeroFloat()) ||
+        matchPattern(fill.value(), m_Zero())) ||
+      !maps[1].isProjectedPermutation() || !maps[2].isProjectedPermutation())
+    return false;
+  if (readsWindows(op))
+    return !getFreeLoops(op, 1).empty();
+  return op.getNumReductionLoops() == 1 &&
          (!getFreeLoops(op, 0).empty() || !getFreeLoops(op, 1).empty());
 }
 
@@ -74,7 +81,7 @@ std::optional<Contraction> Contraction::find(Operation *kernel) {
       (c.epilogue ? c.epilogue : c.op).getIndexingMapsArray().back();
   SmallVector<int64_t> sizes = c.op.getStaticLoopRanges();
   std::optional<std::pair<bool, unsigned>> best;
-  for (unsigned input : {0U, 1U})
+  for (unsigned input : llvm::seq<unsigned>(readsWindows(c.op), 2))
     for (unsigned loop : getFreeLoops(c.op, input)) {
       unsigned axis =
           getAxisOfLoop(written, c.epilogue ? c.getEpilogueLoop(loop) : loop);
@@ -93,10 +100,11 @@ std::optional<Contraction> Contraction::find(Operation *kernel) {
   AffineMap columnMap = c.op.getMatchingIndexingMap(&c.getColumnInput());
   for (auto [loop, iterator] : llvm::enumerate(c.op.getIteratorTypesArray())) {
     if (iterator == utils::IteratorType::reduction)
-      c.depthLoop = loop;
+      c.tapLoops.push_back(loop);
     else if (loop != c.columnLoop)
       (columnMap.isFunctionOfDim(loop) ? c.batchLoops : c.rowLoops)
           .push_back(loop);
   }
+  c.depthLoop = c.tapLoops.pop_back_val();
   return c;
 }

@@ -186,8 +186,9 @@ static bool isEpilogueUse(OpOperand &use) {
 }
 
 void Grouper::visit(Operation *op) {
-  if (isa<exec::ExternalOp, exec::PrefixOp, exec::ScatterAddOp, exec::ScatterOp,
-          exec::SortOp, tensor::InsertSliceOp>(op))
+  if (isa<exec::AttentionOp, exec::ExternalOp, exec::PrefixOp,
+          exec::ScatterAddOp, exec::ScatterOp, exec::SortOp,
+          exec::TileTransformOp, tensor::InsertSliceOp>(op))
     return startGroup(op);
   auto generic = dyn_cast<GenericOp>(op);
   if (!generic)

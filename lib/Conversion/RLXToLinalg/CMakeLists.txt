@@ -1,4 +1,6 @@
 rlx_add_library(RLXToLinalg
+  Attention.cpp
+  ChannelsLast.cpp
   Contraction.cpp
   ControlFlow.cpp
   Custom.cpp
@@ -11,4 +13,5 @@ rlx_add_library(RLXToLinalg
   Scalars.cpp
   Source.cpp
   Window.cpp
+  Winograd.cpp
   DEPENDS RLXExecDialect RLXLegalize)

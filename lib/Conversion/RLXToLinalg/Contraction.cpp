@@ -21,8 +21,7 @@ static Value multiplyAdd(LinalgBuilder &b, Type type, Value x, Value y,
 LoweredTensor LinalgBuilder::contract(ArrayRef<Index> shape,
                                       const LoopNest::Input &lhs,
                                       const LoopNest::Input &rhs) {
-  Type type = lhs.tensor.type.getElementType();
-  LoopNest nest(shape, getAccumulatorType(type));
+  LoopNest nest(shape, lhs.tensor.type.getElementType());
   Index depth = 1;
   for (const LoopNest::Input &input : {lhs, rhs}) {
     nest.inputs.push_back(input);
@@ -33,6 +32,12 @@ LoweredTensor LinalgBuilder::contract(ArrayRef<Index> shape,
         depth = size;
   }
   nest.loopSizes.push_back(depth);
+  return contract(nest);
+}
+
+LoweredTensor LinalgBuilder::contract(LoopNest nest) {
+  Type type = nest.elementType;
+  nest.elementType = getAccumulatorType(type);
   nest.init = getZeroAttr(nest.elementType);
   LoweredTensor sums = build(nest, [&](ValueRange x) {
     return multiplyAdd(*this, type, x[0], x[1], x[2]);
@@ -72,9 +77,7 @@ static LoopNest::Input readOperand(LinalgBuilder &b, Value operand,
   perm.insert(perm.begin() + first, contracting.begin(), contracting.end());
   Shape shape = pick(b.shapeOf(tensor), perm);
   if (!isIdentityPermutation(perm))
-    tensor = b.build(LoopNest(shape, tensor.type.getElementType())
-                         .read(tensor, invertPermutationVector(perm)),
-                     [](ValueRange x) { return x[0]; });
+    tensor = b.transpose(tensor, perm);
   applyPermutationToVector(loops, perm);
   shape[first] = product(ArrayRef(shape).slice(first, contracting.size()));
   int64_t end = first + std::ssize(contracting);

@@ -100,22 +100,28 @@ LoweredTensor LinalgBuilder::build(const LoopNest &nest,
                               : IteratorType::reduction);
   }
   SmallVector<AffineMap> maps;
-  auto addMap = [&](const LoweredTensor &tensor, ArrayRef<int64_t> loops) {
+  SmallVector<AffineExpr> dims =
+      llvm::map_to_vector(loopDims, [&](int64_t dim) {
+        return dim < 0 ? getAffineConstantExpr(0) : getAffineDimExpr(dim);
+      });
+  auto addMap = [&](const LoopNest::Input &input) {
     SmallVector<AffineExpr> exprs;
-    for (int64_t loop : tensor.squeeze(loops))
-      exprs.push_back(loopDims[loop] < 0 ? getAffineConstantExpr(0)
-                                         : getAffineDimExpr(loopDims[loop]));
+    for (int64_t loop : input.loops)
+      exprs.push_back(dims[loop]);
+    for (AffineExpr position : input.positions)
+      exprs.push_back(position.replaceDims(dims));
+    exprs = input.tensor.squeeze<AffineExpr>(exprs);
     maps.push_back(AffineMap::get(iterators.size(), 0, exprs, getContext()));
   };
   SmallVector<Value> inputs;
   for (const LoopNest::Input &input : nest.inputs) {
     inputs.push_back(input.tensor.value);
-    addMap(input.tensor, input.loops);
+    addMap(input);
   }
 
   LoweredTensor result =
       empty(pick(nest.loopSizes, nest.resultLoops), nest.elementType);
-  addMap(result, nest.resultLoops);
+  addMap({result, nest.resultLoops});
   Value init = nest.init ? scalar::constant(*this, nest.init) : nullptr;
   bool reduces = llvm::is_contained(iterators, IteratorType::reduction);
   if (reduces)

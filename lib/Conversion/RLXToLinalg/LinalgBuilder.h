@@ -29,12 +29,21 @@ struct LoweredTensor {
   RankedTensorType type;
 };
 
+/// A tensor as a view of another, from which it is transposed or broadcast.
+struct PermutedTensor {
+  LoweredTensor source;
+  /// For each axis that of the source, or -1 if it is the same all along.
+  SmallVector<int64_t> axes;
+};
+
 /// A `linalg.generic`, described with the axes that the rlx program has.
 struct LoopNest {
   struct Input {
     LoweredTensor tensor;
     /// The loop that runs along each axis.
     SmallVector<int64_t> loops;
+    /// In place of `loops`: each axis's position, as a linear function of them.
+    SmallVector<AffineExpr> positions = {};
   };
 
   /// Parallel loops over `shape`, which is also the result's.
@@ -80,6 +89,8 @@ public:
   /// `shape`, which is the result's.
   LoweredTensor contract(ArrayRef<Index> shape, const LoopNest::Input &lhs,
                          const LoopNest::Input &rhs);
+  /// Likewise for the two inputs of `nest`, along all of its reduction loops.
+  LoweredTensor contract(LoopNest nest);
   /// Combines the elements of `input` along `axes`, and drops those.
   LoweredTensor reduce(ReduceKind kind, const LoweredTensor &input,
                        ArrayRef<int64_t> axes);
@@ -93,6 +104,13 @@ public:
   LoweredTensor insert(const LoweredTensor &piece, const LoweredTensor &into,
                        ArrayRef<Index> offsets);
   LoweredTensor empty(ArrayRef<Index> shape, Type elementType);
+  /// Looks through the transposes that made `tensor`, and perhaps broadcasts.
+  PermutedTensor findSource(const LoweredTensor &tensor,
+                            bool skipsBroadcasts = false);
+  /// Copies nothing if that undoes another transpose.
+  LoweredTensor transpose(const LoweredTensor &tensor, ArrayRef<int64_t> perm);
+  LoweredTensor pad(const LoweredTensor &tensor, ArrayRef<int64_t> low,
+                    ArrayRef<int64_t> high, TypedAttr value);
 
   /// Replaces the op.
   void finish(ArrayRef<LoweredTensor> results);
@@ -137,10 +155,15 @@ void addLowering(RewritePatternSet &patterns, const TypeConverter &converter,
 }
 
 using PopulateLowerings = void(RewritePatternSet &, const TypeConverter &);
-PopulateLowerings populateContractionLowerings, populateCustomLowerings,
-    populateElementwiseLowerings, populateIndexingLowerings,
-    populateMovementLowerings, populateReductionLowerings,
-    populateSourceLowerings, populateWindowLowerings;
+PopulateLowerings populateAttentionLowerings, populateContractionLowerings,
+    populateCustomLowerings, populateElementwiseLowerings,
+    populateIndexingLowerings, populateMovementLowerings,
+    populateReductionLowerings, populateSourceLowerings,
+    populateWindowLowerings;
+
+// Whether these ops have a lowering. The others of their kinds are decomposed.
+bool hasLowering(AttentionOp op);
+bool hasLowering(PadOp op);
 
 } // namespace mlir::rlx
 

@@ -1,5 +1,7 @@
 #include "LinalgBuilder.h"
+#include "Scalars.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
@@ -19,14 +21,96 @@ static void lowerExpand(ExpandOp op, LinalgBuilder &b) {
   b.finish(b.build(b.getResultLoops().read(input), passThrough));
 }
 
-static void lowerTranspose(TransposeOp op, LinalgBuilder &b) {
-  SmallVector<int64_t> loops =
-      invertPermutationVector(normalizeAxes(op.getPerm(), getRank(op)));
-  LoweredTensor input = b.get(op.getInput());
+PermutedTensor LinalgBuilder::findSource(const LoweredTensor &tensor,
+                                         bool skipsBroadcasts) {
+  Value source = tensor.value;
+  SmallVector<int64_t> axes;
+  int64_t next = 0;
+  for (int64_t extent : tensor.type.getShape())
+    axes.push_back(extent == 1 ? -1 : next++);
+  while (auto copy = source.getDefiningOp<linalg::GenericOp>()) {
+    if (copy.getNumDpsInputs() != 1 || !copy.isAllParallelLoops() ||
+        copy.getBody()->getTerminator()->getOperand(0) !=
+            copy.getBody()->getArgument(0))
+      break;
+    AffineMap read = copy.getIndexingMapsArray().front();
+    if (!(skipsBroadcasts ? read.isProjectedPermutation()
+                          : read.isPermutation()))
+      break;
+    for (int64_t &axis : axes)
+      if (axis >= 0) {
+        std::optional<unsigned> from =
+            read.getResultPosition(getAffineDimExpr(axis));
+        axis = from ? int64_t{*from} : -1;
+      }
+    source = copy.getInputs().front();
+  }
+  return {{source, getTensorType(source).clone(tensor.type.getElementType())},
+          axes};
+}
+
+LoweredTensor LinalgBuilder::transpose(const LoweredTensor &tensor,
+                                       ArrayRef<int64_t> perm) {
+  Shape shape = pick(shapeOf(tensor), perm);
+  LoweredTensor result{tensor.value, tensor.type.clone(getStatics(shape))};
+  SmallVector<int64_t> loops = invertPermutationVector(perm);
   // Moving only axes of extent 1 moves nothing.
-  if (llvm::is_sorted(input.squeeze<int64_t>(loops)))
-    return b.finish(LoweredTensor{input.value, op.getType()});
-  b.finish(b.build(b.getResultLoops().read(input, loops), passThrough));
+  if (llvm::is_sorted(tensor.squeeze<int64_t>(loops)))
+    return result;
+  auto [source, axes] = findSource(tensor);
+  applyPermutationToVector(axes, perm);
+  result.value = source.value;
+  if (llvm::is_sorted(result.squeeze<int64_t>(axes)) &&
+      source.value.getType() == getLoweredType(result.type))
+    return result;
+  return build(
+      LoopNest(shape, tensor.type.getElementType()).read(tensor, loops),
+      passThrough);
+}
+
+static void lowerTranspose(TransposeOp op, LinalgBuilder &b) {
+  b.finish(b.transpose(b.get(op.getInput()),
+                       normalizeAxes(op.getPerm(), getRank(op))));
+}
+
+LoweredTensor LinalgBuilder::pad(const LoweredTensor &tensor,
+                                 ArrayRef<int64_t> low, ArrayRef<int64_t> high,
+                                 TypedAttr value) {
+  Shape inner = shapeOf(tensor), sizes = inner, offsets(inner.size(), 0);
+  if (llvm::all_of(llvm::concat<const int64_t>(low, high),
+                   [](int64_t count) { return count == 0; }))
+    return tensor;
+  for (auto [size, before, after] : llvm::zip_equal(sizes, low, high))
+    size = size + (before + after);
+  // The inside goes first. A border alone would be made at load, and copied.
+  LoweredTensor result =
+      insert(tensor, empty(sizes, value.getType()), Shape(low));
+  for (size_t axis : llvm::seq(sizes.size())) {
+    for (auto [offset, count] : {std::pair{Index(0), low[axis]},
+                                 {inner[axis] + low[axis], high[axis]}}) {
+      offsets[axis] = offset;
+      sizes[axis] = count;
+      if (count != 0)
+        result = insert(
+            build({sizes, value.getType()},
+                  [&](ValueRange) { return scalar::constant(*this, value); }),
+            result, offsets);
+    }
+    offsets[axis] = low[axis];
+    sizes[axis] = inner[axis];
+  }
+  return result;
+}
+
+bool rlx::hasLowering(PadOp op) {
+  return op.getMode() == PadMode::Constant && op->getNumOperands() == 1 &&
+         op.getInput().getType().hasStaticShape();
+}
+
+static void lowerPad(PadOp op, LinalgBuilder &b) {
+  b.finish(b.pad(
+      b.get(op.getInput()), op.getStaticLow(), op.getStaticHigh(),
+      op.getValue().value_or(b.getZeroAttr(op.getType().getElementType()))));
 }
 
 static void lowerNarrow(NarrowOp op, LinalgBuilder &b) {
@@ -86,6 +170,7 @@ void rlx::populateMovementLowerings(RewritePatternSet &patterns,
   addLowering(patterns, converter, lowerConcat);
   addLowering(patterns, converter, lowerExpand);
   addLowering(patterns, converter, lowerNarrow);
+  addLowering(patterns, converter, lowerPad);
   addLowering(patterns, converter, lowerReshape);
   addLowering(patterns, converter, lowerReverse);
   addLowering(patterns, converter, lowerSlice);

@@ -26,6 +26,7 @@ static constexpr int64_t kMemoryBudget = int64_t{16} << 30;
 static RewritePatternSet getLowerings(MLIRContext *context,
                                       const TypeConverter &converter) {
   RewritePatternSet patterns(context);
+  populateAttentionLowerings(patterns, converter);
   populateContractionLowerings(patterns, converter);
   populateCustomLowerings(patterns, converter);
   populateElementwiseLowerings(patterns, converter);
@@ -61,6 +62,10 @@ struct DecomposeComposites final
     for (const auto &lowering : lowerings.getNativePatterns())
       target.addLegalOp(*lowering->getRootKind());
     target.addDynamicallyLegalOp<SortOp>(isPlainSort);
+    target.addDynamicallyLegalOp<AttentionOp>(
+        [](AttentionOp op) { return hasLowering(op); });
+    target.addDynamicallyLegalOp<PadOp>(
+        [](PadOp op) { return hasLowering(op); });
     // Going through f32 would round twice.
     target.addDynamicallyLegalOp<FmaOp>(
         [](FmaOp op) { return op.getType().getElementTypeBitWidth() >= 32; });

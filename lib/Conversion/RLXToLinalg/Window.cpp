@@ -1,27 +1,30 @@
+// Windows are computed with the channels last, which is the axis that fills a
+// vector whatever the image's size. `--rlx-sink-transposes` has arranged that
+// the transposes around one op undo those around the next.
+
+#include "ChannelsLast.h"
 #include "LinalgBuilder.h"
 #include "Scalars.h"
+#include "Winograd.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
 
-static LoweredTensor pad(LinalgBuilder &b, const LoweredTensor &image,
-                         ArrayRef<int64_t> padding, TypedAttr value) {
-  if (padding[0] == 0 && padding[1] == 0)
-    return image;
-  Shape shape = b.shapeOf(image);
-  shape[2] = shape[2] + 2 * padding[0];
-  shape[3] = shape[3] + 2 * padding[1];
-  LoweredTensor filled = b.build({shape, value.getType()}, [&](ValueRange) {
-    return scalar::constant(b, value);
-  });
-  return b.insert(image, filled, {0, 0, padding[0], padding[1]});
+/// `[N, H, W, C]`.
+template <typename OpT>
+static LoweredTensor getPaddedImage(OpT op, LinalgBuilder &b, TypedAttr value) {
+  int64_t padding[] = {0, op.getPadding()[0], op.getPadding()[1], 0};
+  return b.pad(b.transpose(b.get(op.getInput()), kToChannelsLast), padding,
+               padding, value);
 }
 
-/// `[N, C, KH, KW, OH, OW]`: each tap of each window of the op's input.
+/// `[N, C, KH, KW, OH, OW]`: each tap of each window of `input`.
 template <typename OpT>
-static LoweredTensor unfold(OpT op, LinalgBuilder &b, ArrayRef<Index> kernel,
+static LoweredTensor unfold(OpT op, LinalgBuilder &b,
+                            const LoweredTensor &input, ArrayRef<Index> kernel,
                             ArrayRef<int64_t> dilation, TypedAttr padValue) {
-  LoweredTensor image = pad(b, b.get(op.getInput()), op.getPadding(), padValue);
+  int64_t padding[] = {0, 0, op.getPadding()[0], op.getPadding()[1]};
+  LoweredTensor image = b.pad(input, padding, padding, padValue);
   Shape x = b.shapeOf(image), y = b.getResultShape();
   Shape shape{x[0], x[1], kernel[0], kernel[1], y[2], y[3]};
   ArrayRef<int64_t> stride = op.getStride();
@@ -36,28 +39,140 @@ static LoweredTensor unfold(OpT op, LinalgBuilder &b, ArrayRef<Index> kernel,
   });
 }
 
+/// An elementwise op that reads a window of one channel. `take` adds a tap to
+/// what its row has so far, which is null at first, and `join` two such rows.
+static LoweredTensor combineTaps(
+    LinalgBuilder &b, const LoweredTensor &image, ArrayRef<int64_t> kernel,
+    ArrayRef<int64_t> stride, ArrayRef<int64_t> dilation, BinaryKind join,
+    function_ref<Value(Value row, Value tap, ArrayRef<Index> at)> take) {
+  Type type = image.type.getElementType(), wide = getAccumulatorType(type);
+  Shape shape = pick(b.getResultShape(), kToChannelsLast);
+  return b.build({shape, wide}, [&](ValueRange) {
+    Index n = b.getPosition(0), top = b.getPosition(1) * stride[0],
+          left = b.getPosition(2) * stride[1], c = b.getPosition(3);
+    Value total;
+    for (int64_t i : llvm::seq(kernel[0])) {
+      Value row;
+      for (int64_t j : llvm::seq(kernel[1])) {
+        Value tap = b.extract(
+            image, {n, top + i * dilation[0], left + j * dilation[1], c});
+        row = take(row, scalar::convert(b, type, wide, tap), {i, j, 0, c});
+      }
+      total = total ? scalar::binary(b, join, wide, total, row) : row;
+    }
+    return total;
+  });
+}
+
+/// `weights` are `[KH, KW, 1, C]`.
+static LoweredTensor convolveDepthwise(ConvOp op, LinalgBuilder &b,
+                                       const LoweredTensor &image,
+                                       const LoweredTensor &weights) {
+  Type type = image.type.getElementType(), wide = getAccumulatorType(type);
+  auto take = [&](Value row, Value tap, ArrayRef<Index> at) -> Value {
+    Value weight = scalar::convert(b, type, wide, b.extract(weights, at));
+    auto fuses = arith::FastMathFlags::contract;
+    Value product = arith::MulFOp::create(b, tap, weight, fuses);
+    return row ? arith::AddFOp::create(b, row, product, fuses) : product;
+  };
+  return b.cast(combineTaps(b, image, weights.type.getShape(), op.getStride(),
+                            op.getDilation(), BinaryKind::Add, take),
+                type);
+}
+
+/// A matmul whose rows are the windows, read where they lie in the image.
+/// `weights` are `[KH, KW, C / groups, O]`.
+static LoweredTensor convolveInPlace(ConvOp op, LinalgBuilder &b,
+                                     LoweredTensor image,
+                                     LoweredTensor weights) {
+  Shape x = b.shapeOf(image), w = b.shapeOf(weights), y = b.getResultShape();
+  Index groups = op.getGroups(), outputs = w[3] / groups;
+  ArrayRef<int64_t> stride = op.getStride(), dilation = op.getDilation();
+  AffineExpr n, oh, ow, g, o, i, j, c;
+  bindDims(b.getContext(), n, oh, ow, g, o, i, j, c);
+  AffineExpr row = oh * stride[0] + i * dilation[0];
+  SmallVector<AffineExpr> read{n, row, ow * stride[1] + j * dilation[1], g, c};
+  // A row of a window is then one run of memory, however few the channels.
+  if (groups.is(1) && dilation[1] == 1 && !w[1].is(1)) {
+    read = {n, row, ow * (stride[1] * w[2].getStatic()) + c};
+    image = b.reshape(image, {x[0], x[1], x[2] * x[3]});
+    w[2] = w[2] * std::exchange(w[1], 1);
+  } else {
+    image = b.reshape(image, {x[0], x[1], x[2], groups, w[2]});
+  }
+  weights = b.reshape(weights, {w[0], w[1], w[2], groups, outputs});
+
+  LoopNest nest({y[0], y[2], y[3], groups, outputs},
+                op.getType().getElementType());
+  nest.loopSizes.append({w[0], w[1], w[2]});
+  nest.inputs.push_back({image, {}, read});
+  nest.read(weights, {5, 6, 7, 3, 4});
+  return b.reshape(b.contract(nest), pick(y, kToChannelsLast));
+}
+
 /// One matmul for each group, of its weights and its unfolded channels.
-static void lowerConv(ConvOp op, LinalgBuilder &b) {
+static LoweredTensor convolveUnfolded(ConvOp op, LinalgBuilder &b,
+                                      const LoweredTensor &input) {
   LoweredTensor weights = b.get(op.getWeights());
   Shape w = b.shapeOf(weights), y = b.getResultShape();
   Index groups = op.getGroups(), outputs = w[0] / groups, windows = y[2] * y[3];
   Index depth = product(ArrayRef(w).drop_front());
-  LoweredTensor taps = unfold(op, b, {w[2], w[3]}, op.getDilation(),
+  LoweredTensor taps = unfold(op, b, input, {w[2], w[3]}, op.getDilation(),
                               b.getZeroAttr(op.getType().getElementType()));
   taps = b.reshape(taps, {y[0], groups, depth, windows});
   weights = b.reshape(weights, {groups, outputs, depth});
-  b.finish(b.reshape(b.contract({y[0], groups, outputs, windows},
-                                {weights, {1, 2, 4}}, {taps, {0, 1, 4, 3}}),
-                     y));
+  return b.reshape(b.contract({y[0], groups, outputs, windows},
+                              {weights, {1, 2, 4}}, {taps, {0, 1, 4, 3}}),
+                   y);
+}
+
+static void lowerConv(ConvOp op, LinalgBuilder &b) {
+  if (!prefersChannelsLast(op))
+    return b.finish(convolveUnfolded(op, b, b.get(op.getInput())));
+  if (std::optional<int64_t> tile = chooseWinogradTile(op)) {
+    LoweredTensor image = b.transpose(b.get(op.getInput()), kToChannelsLast);
+    // Unfolding needs no second packed copy of the weights.
+    LoweredTensor result = convolveByWinograd(op, b, image, *tile, [&] {
+      return b.transpose(
+          convolveUnfolded(op, b, b.transpose(image, kToChannelsFirst)),
+          kToChannelsLast);
+    });
+    return b.finish(b.transpose(result, kToChannelsFirst));
+  }
+  LoweredTensor image =
+      getPaddedImage(op, b, b.getZeroAttr(op.getType().getElementType()));
+  LoweredTensor weights = b.transpose(b.get(op.getWeights()), {2, 3, 1, 0});
+  b.finish(b.transpose(isDepthwise(op)
+                           ? convolveDepthwise(op, b, image, weights)
+                           : convolveInPlace(op, b, image, weights),
+                       kToChannelsFirst));
 }
 
 static void lowerPool(PoolOp op, LinalgBuilder &b) {
   ReduceKind kind =
       op.getKind() == PoolKind::Max ? ReduceKind::Max : ReduceKind::Mean;
-  LoweredTensor taps =
-      unfold(op, b, Shape(op.getKernel()), {1, 1},
-             getReductionIdentity(kind, op.getType().getElementType()));
-  b.finish(b.reduce(kind, taps, {2, 3}));
+  Type type = op.getType().getElementType(), wide = getAccumulatorType(type);
+  TypedAttr identity = getReductionIdentity(kind, type);
+  ArrayRef<int64_t> kernel = op.getKernel();
+  if (!prefersChannelsLast(op))
+    return b.finish(b.reduce(
+        kind,
+        unfold(op, b, b.get(op.getInput()), Shape(kernel), {1, 1}, identity),
+        {2, 3}));
+
+  LoweredTensor result = combineTaps(
+      b, getPaddedImage(op, b, identity), kernel, op.getStride(), {1, 1},
+      getCombiner(kind), [&](Value row, Value tap, ArrayRef<Index>) {
+        return row ? scalar::binary(b, getCombiner(kind), wide, row, tap) : tap;
+      });
+  if (kind == ReduceKind::Mean)
+    result = b.build(LoopNest(b.shapeOf(result), wide).read(result),
+                     [&](ValueRange x) {
+                       return scalar::binary(
+                           b, BinaryKind::Div, wide, x[0],
+                           scalar::fromIndex(b, wide, kernel[0] * kernel[1]));
+                     });
+  b.finish(b.transpose(b.cast(result, type), kToChannelsFirst));
 }
 
 void rlx::populateWindowLowerings(RewritePatternSet &patterns,

@@ -20,8 +20,12 @@ static Term reduceWindows(Call &b, ReduceKind kind, Term x,
   size_t first = x.rank() - window.size();
   Shape low(first, 0), high = low;
   Ints sizes(first, 1), strides = sizes, dilations = sizes;
-  for (auto [i, along] : llvm::enumerate(window)) {
+  for (auto [i, given] : llvm::enumerate(window)) {
     Index extent = x.extent(first + i);
+    WindowAxis along = given;
+    // A global pool may be spelled as one window that is far too large.
+    if (along.dilation == 1 && along.count(extent, roundsUp).is(1))
+      along.size = min(along.size, extent + along.padding * 2);
     Index needed =
         (along.count(extent, roundsUp) - 1) * along.stride + along.getSpan();
     low.push_back(along.padding);
@@ -31,17 +35,26 @@ static Term reduceWindows(Call &b, ReduceKind kind, Term x,
     strides.push_back(along.stride);
     dilations.push_back(along.dilation);
   }
-  return b.make<ReduceWindowOp>(
-      b.pad(x, low, high, getReductionIdentity(kind, x.getElementType())), kind,
-      sizes, strides, dilations);
+  Term padded = b.term(
+      b.pad(x, low, high, getReductionIdentity(kind, x.getElementType())));
+  Ints axes = llvm::to_vector(llvm::seq<int64_t>(first, x.rank()));
+  if (llvm::all_of(axes, [&](int64_t axis) {
+        return padded.extent(axis).is(sizes[axis]);
+      }))
+    return b.term(b.reduce(kind, padded, axes, /*keepDim=*/true));
+  return b.make<ReduceWindowOp>(padded, kind, sizes, strides, dilations);
 }
 
 /// `rlx.pool`, if that can do it.
 static Term tryPool(Call &b, PoolKind kind, Term x, const Window &window,
                     bool roundsUp) {
-  if (x.rank() != 4 || window.size() != 2 || roundsUp ||
-      window[0].dilation * window[1].dilation != 1)
+  if (x.rank() != 4 || window.size() != 2)
     return {};
+  for (auto [i, along] : llvm::enumerate(window))
+    if (Index extent = x.extent(i + 2);
+        along.dilation != 1 ||
+        (roundsUp && !along.count(extent).isSameAs(along.count(extent, true))))
+      return {};
   auto [h, w] = std::pair(window[0], window[1]);
   return b.make<PoolOp>(x, kind, getStatics({h.size, w.size}),
                         ArrayRef<int64_t>{h.stride, w.stride},

@@ -25,6 +25,10 @@ struct CPUTarget {
   int64_t vectorBits = 128;
   int64_t numVectorRegisters = 16;
   int64_t cacheLineBytes = 64;
+  /// Work is cut so that it divides evenly among so many.
+  int64_t numCores = 2;
+  /// As an artifact names it.
+  std::string architecture;
   /// The size of one core's second-level cache.
   int64_t l2Bytes = int64_t{512} << 10;
 };

@@ -6,7 +6,8 @@
 namespace mlir::rlx {
 
 /// Whether `op` sums, from zero and along one loop, the products of its two
-/// inputs, which it may cast, and reuses at least one input as it does so.
+/// inputs, which it may cast, and reuses at least one input as it does so. If
+/// the first input is read in windows, the sum may be along several loops.
 bool isContraction(linalg::GenericOp op);
 
 /// The loops that run along `input` of a contraction and not along the other.
@@ -34,6 +35,8 @@ struct Contraction {
   /// The loops that the column input does not depend on. There may be none.
   SmallVector<unsigned> rowLoops;
   SmallVector<unsigned> batchLoops;
+  /// The loops of the sum that are around that of the depth.
+  SmallVector<unsigned> tapLoops;
 };
 
 } // namespace mlir::rlx

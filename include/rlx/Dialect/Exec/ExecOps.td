@@ -80,6 +80,51 @@ def Exec_SortOp : Exec_AxisOp<"sort"> {
   }];
 }
 
+def Exec_AttentionOp : Exec_Op<"attention", [
+    AllTypesMatch<["init", "result"]>, DestinationStyleOpInterface, Pure]> {
+  let summary = "`rlx.attention` in `f32`, on operands with axes in any order";
+  let description = [{
+    The inputs are the queries, the keys, the values, and perhaps a mask of
+    booleans or a bias. `axes` has four entries for each operand: which of its
+    axes are the batch, the heads, the positions and the channels, or -1 for
+    none. For the mask the last two are the queries and the keys.
+  }];
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, AnyRankedTensor:$init,
+                       DenseI64ArrayAttr:$axes, F32Attr:$scale,
+                       OptionalAttr<F64Attr>:$softcap,
+                       OptionalAttr<F64Attr>:$fill, UnitAttr:$causal,
+                       OptionalAttr<I64Attr>:$window);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    `(` $inputs `)` `outs` `(` $init `)` attr-dict `:` type($inputs) `->`
+    type($result)
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getInitMutable(); }
+  }];
+}
+
+def Exec_TileTransformOp : Exec_Op<"tile_transform", [
+    AllTypesMatch<["init", "result"]>, DestinationStyleOpInterface, Pure]> {
+  let summary = "A step of Winograd's convolution: `M * tile * transpose(M)`";
+  let description = [{
+    An image is `[N, H, W, C]`, and its transformed tiles are
+    `[size, size, N, rows, columns, C]`. The op goes from either to the other.
+    A tile starts every `step` positions, the first at `-padding`. What lies
+    outside the image reads as 0, and is not written.
+  }];
+  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$init,
+                       FloatElementsAttr<32>:$matrix, I64Attr:$step,
+                       DenseI64ArrayAttr:$padding);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $input `outs` `(` $init `)` attr-dict `:` type($input) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getInitMutable(); }
+  }];
+}
+
 def Exec_ExternalOp : Exec_Op<"external", [
     AttrSizedOperandSegments, DestinationStyleOpInterface, Pure]> {
   let summary = "Calls the runtime's kernel for an opaque `rlx.custom`";

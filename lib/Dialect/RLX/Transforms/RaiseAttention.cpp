@@ -364,6 +364,39 @@ static LogicalResult raiseAttention(DotGeneralOp op,
   return failure();
 }
 
+/// The tensor whose heads `x` repeats, with an axis of 1 after them.
+static Value matchRepeatedHeads(Value x, int64_t heads) {
+  auto merge = x.getDefiningOp<ReshapeOp>();
+  auto repeat = merge ? merge.getInput().getDefiningOp<ExpandOp>() : nullptr;
+  if (!repeat || getRank(repeat) != 5 || !repeat.getType().hasStaticShape())
+    return nullptr;
+  Axes shape(repeat.getType().getShape()), merged = shape;
+  merged[heads] *= std::exchange(shape[heads + 1], 1);
+  merged.erase(merged.begin() + heads + 1);
+  return llvm::equal(shape, repeat.getInput().getType().getShape()) &&
+                 llvm::equal(merged, merge.getType().getShape())
+             ? repeat.getInput()
+             : nullptr;
+}
+
+static LogicalResult shareKeyHeads(AttentionOp op, PatternRewriter &rewriter) {
+  int64_t heads = op.getLayout() == HeadLayout::Bshd ? 2 : 1;
+  Value k = matchRepeatedHeads(op.getK(), heads),
+        v = matchRepeatedHeads(op.getV(), heads);
+  if (!k || !v ||
+      getTensorType(k).getDimSize(heads) != getTensorType(v).getDimSize(heads))
+    return rewriter.notifyMatchFailure(op, "no heads are repeated alike");
+  Formula f(rewriter, op);
+  k = f.term(k).at(heads + 1, 0);
+  v = f.term(v).at(heads + 1, 0);
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getKMutable().set(k);
+    op.getVMutable().set(v);
+  });
+  return success();
+}
+
 void rlx::populateAttentionRaisingPatterns(RewritePatternSet &patterns) {
   patterns.add(raiseAttention);
+  patterns.add(shareKeyHeads);
 }

@@ -1,0 +1,182 @@
+"""Each engine runs a network in a process of its own, so that they share no threads or memory."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import importlib
+import json
+import multiprocessing
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from timing import time_calls
+
+Call = Callable[[], Any]
+IREE_FLAGS = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-opt-level=O3",
+    "--iree-opt-data-tiling",
+]
+
+
+class Job:
+    """What is slow to make for a peer stays in `folder`, with the time that it took."""
+
+    def __init__(self, network: str) -> None:
+        self.network, self.threads = network, len(os.sched_getaffinity(0))
+        self.folder = Path(os.environ["RLX_CACHE_DIR"], "bench", re.sub(r"\W+", "-", network))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.compile_seconds = 0.0
+
+    def make_network(self) -> Any:
+        importlib.import_module("torch").set_num_threads(self.threads)
+        return importlib.import_module("networks").make_network(self.network)
+
+    def keep(self, name: str, make: Callable[[Path], object]) -> Path:
+        path, stamp = self.folder / name, self.folder / f"{name}.json"
+        if not stamp.exists():
+            start = time.perf_counter()
+            make(path)
+            stamp.write_text(json.dumps(time.perf_counter() - start))
+        self.compile_seconds += json.loads(stamp.read_text())
+        return path
+
+    def get_example(self) -> dict[str, Any]:
+        """The inputs as `arr_0` and so on, eager PyTorch's output, and the count of operations."""
+        path = self.folder / "example.npz"
+        if not path.exists():
+            from torch.nn.attention import SDPBackend, sdpa_kernel
+            from torch.utils.flop_counter import FlopCounterMode
+
+            model, inputs = self.make_network()
+            with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+                model(*inputs)
+            np.savez(path, *inputs, output=model(*inputs), flops=counter.get_total_flops())
+        return dict(np.load(path))
+
+    def get_inputs(self) -> list[Any]:
+        return [array for name, array in self.get_example().items() if name.startswith("arr_")]
+
+
+def load_torch(job: Job, backend: str | None) -> Call:
+    import torch
+    import torch._inductor.config
+
+    model: Any
+    model, inputs = job.make_network()
+    if backend != "rlx" and inputs[0].ndim == 4:
+        model = model.to(memory_format=torch.channels_last)
+    if backend:
+        torch._inductor.config.freezing = True
+        model = torch.compile(model, backend=backend, fullgraph=True)
+        start = time.perf_counter()
+        model(*inputs)
+        job.compile_seconds = time.perf_counter() - start
+    return lambda: model(*inputs)
+
+
+def load_onnxruntime(job: Job) -> Call:
+    import onnxruntime
+
+    def export(path: Path) -> None:
+        importlib.import_module("torch").onnx.export(*job.make_network(), path, verbose=False)
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = job.threads, 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = onnxruntime.InferenceSession(job.keep("model.onnx", export), options)
+    feed = dict(zip([x.name for x in session.get_inputs()], job.get_inputs(), strict=True))
+    return lambda: session.run(None, feed)[0]
+
+
+def load_iree(job: Job) -> Call:
+    from iree import runtime
+
+    def build(path: Path) -> None:
+        model, inputs = job.make_network()
+        source = path.with_suffix(".mlirbc")
+        module = importlib.import_module("torch_mlir.fx").export_and_import(model, *inputs)
+        with source.open("wb") as file:
+            module.operation.write_bytecode(file)
+        command = ["iree-compile", "--iree-input-type=torch", *IREE_FLAGS, "-o", str(path)]
+        subprocess.run([*command, source], check=True, timeout=900)
+        source.unlink()
+
+    runtime.flags.parse_flags(f"--task_topology_group_count={job.threads}")
+    path = job.keep("model.vmfb", build)
+    main = runtime.load_vm_flatbuffer_file(str(path), driver="local-task").main
+    inputs = job.get_inputs()
+    return lambda: main(*inputs).to_host()
+
+
+ENGINES: dict[str, Callable[[Job], Call]] = {
+    "RLX": lambda job: load_torch(job, "rlx"),
+    "ONNX Runtime": load_onnxruntime,
+    "eager": lambda job: load_torch(job, None),
+    "Inductor": lambda job: load_torch(job, "inductor"),
+    "IREE": load_iree,
+}
+
+
+def read_megabytes(field: str) -> float:
+    line = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert line
+    return int(line[1]) / 1024
+
+
+def serve(network: str, engine: str, threads: int, pipe: Connection) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    job = Job(network)
+    try:
+        expected = job.get_example()["output"]
+        call = ENGINES[engine](job)
+        np.testing.assert_allclose(call(), expected, rtol=0, atol=1e-3 * np.abs(expected).max())
+    except Exception as error:
+        return pipe.send(f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")
+    # The peak is that of the calls, and not of an export.
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    pipe.send(job.compile_seconds)
+    while pipe.recv():
+        pipe.send((time_calls(call, min_runs=3, seconds=0.6), read_megabytes("VmHWM")))
+
+
+class Engine:
+    """One that fails, or gives another output than eager PyTorch, has a `failure`."""
+
+    def __init__(self, network: str, name: str, threads: int) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(network, name, threads, theirs))
+        self.process.start()
+        theirs.close()
+        try:
+            answer = self.pipe.recv()
+        except EOFError:
+            answer = "its process died"
+        self.failure = answer if isinstance(answer, str) else ""
+        self.compile_seconds = 0.0 if self.failure else float(answer)
+        self.times: list[float] = []
+        self.megabytes = 0.0
+
+    def take_turn(self) -> None:
+        self.pipe.send(True)
+        milliseconds, self.megabytes = self.pipe.recv()
+        self.times.append(milliseconds)
+
+    def close(self) -> None:
+        if not self.failure:
+            self.pipe.send(False)
+        self.process.join()

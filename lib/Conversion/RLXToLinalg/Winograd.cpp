@@ -1,0 +1,164 @@
+// A 3x3 convolution of a tile is a product of polynomials. Evaluated at a few
+// points that is one matmul over the channels for each point, and tiles of 4x4
+// take a quarter of the multiplications.
+
+#include "Winograd.h"
+
+#include "ChannelsLast.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::rlx;
+
+using Matrix = SmallVector<SmallVector<double>>;
+static constexpr int64_t kTaps = 3;
+
+namespace {
+/// Toom and Cook's matrices, at some points and at infinity.
+struct Transforms {
+  explicit Transforms(int64_t tile);
+
+  Matrix input, weights, output;
+};
+} // namespace
+
+Transforms::Transforms(int64_t tile) {
+  // These round a few times less than 0, 1 and 2, and are still exact in
+  // binary.
+  SmallVector<double> points{0, 1, -1};
+  if (tile == 4)
+    points = {0, 0.625, -0.625, 1.5, -1.5};
+  size_t size = points.size() + 1;
+  weights.assign(size, SmallVector<double>(kTaps, 0));
+  output.assign(tile, SmallVector<double>(size, 0));
+  weights.back().back() = output.back().back() = 1;
+  for (size_t j : llvm::seq(size)) {
+    // The polynomial that is 0 at the other points, and its value at this one.
+    SmallVector<double> &coefficients = input.emplace_back(size, 0);
+    coefficients[0] = 1;
+    double value = 1;
+    for (auto [other, point] : llvm::enumerate(points)) {
+      if (other == j)
+        continue;
+      for (size_t k : llvm::reverse(llvm::seq(size)))
+        coefficients[k] =
+            (k == 0 ? 0 : coefficients[k - 1]) - point * coefficients[k];
+      value *= j < points.size() ? points[j] - point : 1;
+    }
+    if (j == points.size())
+      break;
+    for (int64_t k : llvm::seq(kTaps))
+      weights[j][k] = std::pow(points[j], k) / value;
+    for (int64_t k : llvm::seq(tile))
+      output[k][j] = std::pow(points[j], k);
+  }
+}
+
+static DenseFPElementsAttr toAttribute(Builder &b, const Matrix &matrix) {
+  SmallVector<float> elements;
+  for (ArrayRef<double> row : matrix)
+    elements.append(row.begin(), row.end());
+  return DenseFPElementsAttr::get(
+      RankedTensorType::get({std::ssize(matrix), std::ssize(matrix[0])},
+                            b.getF32Type()),
+      elements);
+}
+
+/// What `matrix` on both sides of a square does to its flattened elements.
+static Matrix getKroneckerSquare(const Matrix &matrix) {
+  Matrix square;
+  for (ArrayRef<double> first : matrix)
+    for (ArrayRef<double> second : matrix) {
+      SmallVector<double> &row = square.emplace_back();
+      for (double x : first)
+        for (double y : second)
+          row.push_back(x * y);
+    }
+  return square;
+}
+
+std::optional<int64_t> rlx::chooseWinogradTile(ConvOp op) {
+  // With fewer channels the transforms take most of the time, and with fewer
+  // tiles reading the larger weights does.
+  constexpr int64_t minChannels = 48, minTiles = 16;
+  ArrayRef<int64_t> w = op.getWeights().getType().getShape(),
+                    y = op.getType().getShape();
+  std::array<int64_t, 2> ones{1, 1};
+  if (!op.getType().getElementType().isF32() ||
+      !op.getType().hasStaticShape() ||
+      !op.getInput().getType().hasStaticShape() || op.getGroups() != 1 ||
+      !llvm::equal(op.getStride(), ones) ||
+      !llvm::equal(op.getDilation(), ones) || w[2] != kTaps || w[3] != kTaps ||
+      std::min(w[0], w[1]) < minChannels || !op->hasAttr(kFixedWeightsAttr) ||
+      !isa<func::FuncOp>(op->getParentOp()))
+    return std::nullopt;
+  for (int64_t tile : {4, 2})
+    if (std::min(y[2], y[3]) >= tile &&
+        y[0] * llvm::divideCeilSigned(y[2], tile) *
+                llvm::divideCeilSigned(y[3], tile) >=
+            minTiles)
+      return tile;
+  return std::nullopt;
+}
+
+LoweredTensor
+rlx::convolveByWinograd(ConvOp op, LinalgBuilder &b, const LoweredTensor &image,
+                        int64_t tile,
+                        function_ref<LoweredTensor()> convolveExactly) {
+  Transforms transforms(tile);
+  Type type = b.getF32Type();
+  Shape x = b.shapeOf(image), y = pick(b.getResultShape(), kToChannelsLast);
+  Index size = tile + kTaps - 1, points = size * size;
+  Shape tiles{size, size, y[0], ceilDiv(y[1], tile), ceilDiv(y[2], tile), x[3]};
+  Index count = product(ArrayRef(tiles).slice(2, 3));
+  auto transform = [&](const LoweredTensor &from, const Shape &shape,
+                       const Shape &to, const Matrix &matrix,
+                       ArrayRef<int64_t> padding, const Shape &seenAs) {
+    Value empty = exec::createEmpty(b, to, type);
+    Value result = exec::TileTransformOp::create(
+        b, empty.getType(), b.reshape(from.value, shape), empty,
+        toAttribute(b, matrix), tile, padding);
+    LoweredTensor seen{nullptr,
+                       RankedTensorType::get(getStatics(seenAs), type)};
+    seen.value = b.reshape(result, seen.squeeze<Index>(seenAs));
+    return seen;
+  };
+
+  DenseFPElementsAttr square =
+      toAttribute(b, getKroneckerSquare(transforms.weights));
+  LoweredTensor weights = b.contract(
+      {points, y[3], x[3]},
+      {{arith::ConstantOp::create(b, square),
+        cast<RankedTensorType>(square.getType())},
+       {0, 3}},
+      {b.reshape(b.get(op.getWeights()), {y[3], x[3], kTaps * kTaps}),
+       {1, 2, 3}});
+  LoweredTensor products =
+      b.contract({points, count, y[3]},
+                 {transform(image, x, tiles, transforms.input, op.getPadding(),
+                            {points, count, x[3]}),
+                  {0, 1, 3}},
+                 {weights, {0, 2, 3}});
+  tiles.back() = y[3];
+  LoweredTensor result =
+      transform(products, tiles, y, transforms.output, {0, 0}, y);
+
+  // The sum is finite only if every element is.
+  LoweredTensor sum = b.reduce(
+      ReduceKind::Sum, b.reduce(ReduceKind::Sum, result, {2, 3}), {0, 1});
+  LoweredTensor isFinite = b.build(
+      LoopNest({}, b.getI1Type()).read(sum), [&](ValueRange total) -> Value {
+        Value zero = arith::SubFOp::create(b, total[0], total[0]);
+        return arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, zero, zero);
+      });
+  auto branch =
+      scf::IfOp::create(b, result.value.getType(), b.extract(isFinite, {}),
+                        /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, result.value);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, convolveExactly().value);
+  return {branch.getResult(0), result.type};
+}
