@@ -93,6 +93,30 @@ def test_attention(case):
         check(op, [*inputs, dy, *case.masks()], expected)
 
 
+# From 8 queries on there is a fused kernel, which takes the keys 64 at a time.
+LONG_CASES = [
+    Attention(lengths=(8, 1)),
+    Attention(lengths=(9, 0), fill=-1.0),
+    Attention("causal", "bshd", lengths=(197, 197)),
+    Attention("causal", lengths=(70, 33), heads=(1, 1)),
+    Attention("causal", lengths=(100, 150), fill=-1.0),
+    Attention("causal", lengths=(140, 70), fill=-1e30, dtype=BF16),
+    Attention("sliding_window", lengths=(130, 200), softcap=1.5, heads=(3, 1)),
+    Attention("key_padding", "bshd", lengths=(17, 129)),
+    Attention("key_padding", lengths=(64, 128), fill=-1e30),
+    Attention("bias", lengths=(81, 65), scale=2.0),
+    Attention("boolean", "bshd", lengths=(33, 131)),
+]
+
+
+@pytest.mark.parametrize("case", LONG_CASES, ids=Attention.attributes)
+def test_long_attention(case):
+    *inputs, _ = case.operands()
+    runs = [(["--target=cpu"], False), (["--target=cpu"], True), (["--target=cpu:x86-64"], False)]
+    op = f"attention {case.attributes()}"
+    check(op, inputs + case.masks(), exactly(case, *inputs), runs=runs)
+
+
 def test_a_dropped_key_may_be_nan():
     case = Attention("key_padding")
     q, k, v, _ = case.operands()

@@ -73,6 +73,12 @@ static LogicalResult decomposeKVAppend(KVAppendOp op,
     position = clampTo(position, b.shapeOf(cache)[axis] - 1);
 
   if (!op.getPrefix().use_empty()) {
+    // Where the cache is updated anyway, a part of it needs no copy.
+    if (!op.getUpdated().use_empty()) {
+      Value updated = replaceRange(b, cache, row, axis, position);
+      return b.replace(rewriter, op,
+                       {updated, b.narrow(updated, axis, 0, position + 1)});
+    }
     Value prefix = b.concat({b.narrow(cache, axis, 0, position), row}, axis);
     rewriter.replaceAllUsesWith(op.getPrefix(),
                                 b.conform(prefix, op.getPrefix().getType()));

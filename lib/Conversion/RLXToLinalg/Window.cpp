@@ -100,6 +100,15 @@ static LoweredTensor convolveInPlace(ConvOp op, LinalgBuilder &b,
   } else {
     image = b.reshape(image, {x[0], x[1], x[2], groups, w[2]});
   }
+  // Linalg takes an axis that one loop runs along for that loop's size, so what
+  // a single window leaves over has to go.
+  Shape used = b.shapeOf(image);
+  if (y[2].is(1))
+    used[1] = (w[0] - 1) * dilation[0] + 1;
+  if (y[3].is(1))
+    used[2] = used.size() == 3 ? w[2] : (w[1] - 1) * dilation[1] + 1;
+  if (y[2].is(1) || y[3].is(1))
+    image = b.slice(image, Shape(used.size(), 0), used, 0, 1);
   weights = b.reshape(weights, {w[0], w[1], w[2], groups, outputs});
 
   LoopNest nest({y[0], y[2], y[3], groups, outputs},
