@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -33,6 +34,33 @@ class Config:
             **{f"{name}.weight": shape for name, shape in modules.items()},
             **{f"{name}.bias": shape[-1:] for name, shape in modules.items()},
         }
+
+
+# From the names of `transformers`, in this order.
+RENAMINGS = {
+    "embeddings.word_embeddings.weight": "words",
+    "embeddings.position_embeddings.weight": "positions",
+    "embeddings.token_type_embeddings.weight": "segments",
+    "embeddings.LayerNorm": "embedding_norm",
+    "encoder.layer.": "",
+    "attention.self.": "",
+    "output.dense": "down",
+    "attention.down": "output",
+    "intermediate.dense": "up",
+    "output.LayerNorm": "output_norm",
+    "attention.output_norm": "attention_norm",
+}
+
+
+def rename_weights(state: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a `BertModel` that has no pooler."""
+    weights = {}
+    for name, value in state.items():
+        is_linear = name.startswith("encoder")
+        for old, new in RENAMINGS.items():
+            name = name.replace(old, new)
+        weights[name] = value.T.copy() if is_linear else value
+    return weights | {f"pooler.{part}": weights[f"0.query.{part}"] for part in ("weight", "bias")}
 
 
 def encode(

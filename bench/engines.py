@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import gc
 import importlib
 import json
@@ -120,11 +121,36 @@ def load_iree(job: Job) -> Call:
     return lambda: main(*inputs).to_host()
 
 
+def load_xla(job: Job) -> Call:
+    import jax
+
+    import bert
+    import model as gpt2
+
+    state = {k: v.numpy() for k, v in job.make_network()[0].model.state_dict().items()}
+    inputs = job.get_inputs()
+    function: Callable[..., Any]
+    if job.network == "GPT-2":
+        function = functools.partial(gpt2.logits, gpt2.Config())
+        weights = {
+            k.removeprefix("transformer."): v for k, v in state.items() if "lm_head" not in k
+        }
+    else:
+        function = lambda *given: bert.encode(bert.Config(), *given)[0]  # noqa: E731
+        weights, inputs = bert.rename_weights(state), [inputs[0], 0 * inputs[0], inputs[1] > 0]
+    arguments, start = jax.device_put((weights, *inputs)), time.perf_counter()
+    compiled = jax.jit(function).lower(*arguments).compile()
+    job.compile_seconds = time.perf_counter() - start
+    return lambda: compiled(*arguments).block_until_ready()
+
+
+IN_JAX = ("BERT-base", "GPT-2")
 ENGINES: dict[str, Callable[[Job], Call]] = {
     "RLX": lambda job: load_torch(job, "rlx"),
     "ONNX Runtime": load_onnxruntime,
     "eager": lambda job: load_torch(job, None),
     "Inductor": lambda job: load_torch(job, "inductor"),
+    "XLA": load_xla,
     "IREE": load_iree,
 }
 

@@ -92,6 +92,15 @@ def draw(*shape: int) -> Array:
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
+def draw_weights(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Array]:
+    """Time does not depend on the values, so the weights need no download."""
+    rng = np.random.default_rng(0)
+    weights = {key: 0.02 * rng.standard_normal(shape, np.float32) for key, shape in shapes.items()}
+    for key, value in weights.items():
+        value += value.ndim == 1 and key.endswith("weight")
+    return weights
+
+
 def time_beside_xla(
     name: str, function: Callable[..., Any], inputs: list[Array], folder: Path, rounds: int
 ) -> None:

@@ -1,4 +1,4 @@
-"""Times RLX beside XLA on whole models and loops, a BLAS on matmuls and NumPy on eigenvalues."""
+"""Times RLX beside its peers."""
 
 from __future__ import annotations
 
@@ -17,9 +17,12 @@ import threadpoolctl
 import bert
 import model as gpt2
 from calls import bench_call
+from decoding import bench_decoding
+from footprint import bench_footprint
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
-from measure import Array, Comparison, Program, compare
+from measure import Array, Comparison, Program, compare, draw_weights
+from ranking import bench_networks, bench_threads
 from timing import print_header, print_row
 from untuned import bench_untuned
 
@@ -32,15 +35,6 @@ MATMULS = [
     (257, 511, 1023),
     (1000, 97, 1531),
 ]
-
-
-def draw_weights(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Array]:
-    """Time does not depend on the values, so the weights need no download."""
-    rng = np.random.default_rng(0)
-    weights = {key: 0.02 * rng.standard_normal(shape, np.float32) for key, shape in shapes.items()}
-    for key, value in weights.items():
-        value += value.ndim == 1 and key.endswith("weight")
-    return weights
 
 
 def bench_model(
@@ -95,6 +89,9 @@ def bench_matmul(name: str, m: int, n: int, k: int, folder: Path, rounds: int) -
 
 
 OTHERS = [
+    bench_threads,
+    bench_decoding,
+    bench_footprint,
     bench_dynamic,
     bench_call,
     bench_scan,
@@ -142,7 +139,8 @@ def main() -> None:
         ),
     }
     with tempfile.TemporaryDirectory() as folder:
-        if chosen := [name for name in models if re.search(args.k, name)]:
+        bench_networks(Path(folder), args.rounds, args.k)
+        if chosen := [name for name in models if re.search(args.k, f"jax: {name}")]:
             print_header(f"model, {TOKENS} tokens", "RLX ms", "XLA ms", "speed ratio", "compile s")
         for name in chosen:
             bench_model(name, *models[name], Path(folder), args.rounds)

@@ -1,0 +1,33 @@
+"""Measures the rates of multiply-adds and of reading memory, on all the cores at once."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+
+def measure_peak(folder: Path, loop: str) -> float:
+    """The best of 20 tries of a loop of `peak.c`, in billions per second."""
+    source, library = Path(__file__).with_suffix(".c"), folder / f"{loop}.so"
+    flags = ["-O2", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, source, "-o", library], check=True)
+    function = getattr(ctypes.CDLL(str(library)), loop)
+    function.restype = ctypes.c_double
+    function.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
+    count = 2**26 if loop == "readAll" else 2**23
+    arrays = [np.full(count + 1, 0.37, np.float32) for _ in os.sched_getaffinity(0)]
+    rates = []
+    with ThreadPoolExecutor(len(arrays)) as pool:
+        for _ in range(20):
+            start = time.perf_counter()
+            work = sum(
+                pool.map(lambda x: function(x.ctypes.data, count, x[-1:].ctypes.data), arrays)
+            )
+            rates.append(work / (time.perf_counter() - start) / 1e9)
+    return float(max(rates))
