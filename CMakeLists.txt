@@ -27,6 +27,8 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+# Without it there is no mesh, and all else works.
+find_package(MPI 3 COMPONENTS C)
 if(RLX_BUILD_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 else()

@@ -28,6 +28,8 @@ IREE_FLAGS = [
     "--iree-llvmcpu-target-cpu=host",
     "--iree-opt-level=O3",
     "--iree-opt-data-tiling",
+    # Its layer norms go over the default of 32 KiB.
+    "--iree-llvmcpu-stack-allocation-limit=1048576",
 ]
 
 
@@ -111,7 +113,7 @@ def load_iree(job: Job) -> Call:
         with source.open("wb") as file:
             module.operation.write_bytecode(file)
         command = ["iree-compile", "--iree-input-type=torch", *IREE_FLAGS, "-o", str(path)]
-        subprocess.run([*command, source], check=True, timeout=900)
+        subprocess.run([*command, source], check=True, timeout=900, capture_output=True)
         source.unlink()
 
     runtime.flags.parse_flags(f"--task_topology_group_count={job.threads}")

@@ -2,7 +2,8 @@
 #
 #   RLX::Runtime   rlx-c/Runtime.h, which needs no LLVM
 #   RLX::Compiler  rlx-c/Compiler.h and rlx-c/Graph.h as well
-#   RLX::Kernels   rlx-c/Kernels.h, which links to nothing
+#   RLX::Mesh      rlx-c/Mesh.h, if RLX was built with MPI
+#   RLX::Kernels   rlx-c/Kernels.h and rlx-c/Board.h, which link to nothing
 #   RLX::Dialect   the C++ headers and MLIR, for a tool or a plugin
 
 add_library(RLXKernels INTERFACE)
@@ -17,16 +18,18 @@ target_include_directories(RLXDialectAPI SYSTEM INTERFACE
   $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_link_libraries(RLXDialectAPI INTERFACE RLXCompiler MLIR LLVM)
 
-foreach(name Compiler Kernels Runtime)
-  set_target_properties(RLX${name} PROPERTIES EXPORT_NAME ${name})
-  add_library(RLX::${name} ALIAS RLX${name})
+foreach(name Compiler Kernels Mesh Runtime)
+  if(TARGET RLX${name})
+    set_target_properties(RLX${name} PROPERTIES EXPORT_NAME ${name})
+    add_library(RLX::${name} ALIAS RLX${name})
+    install(TARGETS RLX${name} EXPORT RLXTargets
+      DESTINATION lib INCLUDES DESTINATION include)
+  endif()
 endforeach()
 set_target_properties(RLXDialectAPI PROPERTIES EXPORT_NAME Dialect)
 add_library(RLX::Dialect ALIAS RLXDialectAPI)
 
 install(TARGETS rlx-compile rlx-opt rlx-run DESTINATION bin)
-install(TARGETS RLXCompiler RLXKernels RLXRuntime EXPORT RLXTargets
-  DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS RLXDialectAPI EXPORT RLXDialectTargets)
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ DESTINATION include
   FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td

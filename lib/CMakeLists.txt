@@ -1,5 +1,9 @@
 add_subdirectory(Runtime/Core)
 add_subdirectory(CAPI/Runtime)
+if(MPI_C_FOUND)
+  add_subdirectory(Runtime/Mesh)
+  add_subdirectory(CAPI/Mesh)
+endif()
 
 add_subdirectory(Support)
 add_subdirectory(Dialect/Exec)

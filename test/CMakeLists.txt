@@ -23,6 +23,23 @@ target_link_libraries(RLXWrongPlugin PRIVATE RLX::Dialect)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c-api c-api)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom-op custom-op)
 
+if(TARGET RLXMesh)
+  add_executable(rlx-mesh-tests Runtime/Mesh/ChannelsTest.cpp)
+  target_include_directories(rlx-mesh-tests PRIVATE .)
+  target_compile_definitions(rlx-mesh-tests PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(rlx-mesh-tests PRIVATE
+    GTest::gtest_main MPI::MPI_C RLXMesh fmt::fmt-header-only)
+  target_sources(rlx-unit-tests PRIVATE Runtime/Mesh/ProgramTest.cpp)
+  target_link_libraries(rlx-unit-tests PRIVATE RLXMesh)
+endif()
+add_library(RLXTestFaults MODULE Runtime/Mesh/Faults.c)
+# Its timer must not lose its code.
+target_link_options(RLXTestFaults PRIVATE LINKER:-z,nodelete)
+find_package(verilator QUIET)
+if(verilator_FOUND)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/board board)
+endif()
+
 # build/test/lit is LLVM's own, which is seldom on PATH.
 find_program(RLX_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
 if(RLX_LIT)

@@ -7,10 +7,16 @@ target_include_directories(RLXTool PUBLIC common)
 target_link_libraries(RLXTool PUBLIC RLXRuntimeCore CLI11::CLI11)
 target_compile_definitions(RLXTool PRIVATE
   RLX_VERSION="${PROJECT_VERSION}"
-  RLX_COMPILER_LIBRARY="$<TARGET_FILE_NAME:RLXCompiler>")
+  RLX_COMPILER_LIBRARY="$<TARGET_FILE_NAME:RLXCompiler>"
+  RLX_MESH_LIBRARY="${CMAKE_SHARED_LIBRARY_PREFIX}RLXMesh${CMAKE_SHARED_LIBRARY_SUFFIX}")
 
 add_executable(rlx-compile rlx-compile/rlx-compile.cpp)
-add_executable(rlx-run rlx-run/rlx-run.cpp rlx-run/Values.cpp)
+add_executable(rlx-run rlx-run/Flags.cpp rlx-run/MeshRun.cpp rlx-run/Rank.cpp
+  rlx-run/Values.cpp rlx-run/rlx-run.cpp)
+target_include_directories(rlx-run SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+if(TARGET RLXMesh)
+  add_dependencies(rlx-run RLXMesh)
+endif()
 foreach(tool rlx-compile rlx-run)
   target_link_libraries(${tool} PRIVATE RLXTool)
   set_target_properties(${tool} PROPERTIES BUILD_RPATH "$ORIGIN/../lib")

@@ -21,6 +21,14 @@ static FailureOr<SmallVector<Type>> inferPower(CustomOp op) {
   return SmallVector<Type>(op.getInputs().getTypes());
 }
 
+/// `op` with another exponent.
+static Term withExponent(Formula &f, CustomOp op, int64_t exponent) {
+  auto copy = cast<CustomOp>(f.clone(*op));
+  copy.setAttrsAttr(
+      f.getDictionaryAttr({{"exponent", f.getI64IntegerAttr(exponent)}}));
+  return f.term(copy.getResult(0));
+}
+
 /// Halves the exponent, and leaves the rest to another op of the same name.
 static FailureOr<SmallVector<Value>> lowerPower(CustomOp op,
                                                 PatternRewriter &rewriter) {
@@ -31,14 +39,25 @@ static FailureOr<SmallVector<Value>> lowerPower(CustomOp op,
   Term x = f.term(op.getInputs().front());
   if (exponent == 1)
     return SmallVector<Value>{x};
-  auto half = cast<CustomOp>(f.clone(*op));
-  half.setAttrsAttr(
-      f.getDictionaryAttr({{"exponent", f.getI64IntegerAttr(exponent / 2)}}));
-  Term y = square(f.term(half.getResult(0)));
+  Term y = square(withExponent(f, op, exponent / 2));
   return SmallVector<Value>{exponent % 2 == 0 ? y : y * x};
 }
 
+/// Without this, the lowering would be differentiated.
+static FailureOr<SmallVector<Value>>
+differentiatePower(CustomOp op, ValueRange gradients,
+                   PatternRewriter &rewriter) {
+  Formula f(rewriter, op);
+  int64_t exponent = getExponent(op).getValue().getSExtValue();
+  Term gradient = f.term(gradients.front()) * static_cast<double>(exponent);
+  if (exponent == 1)
+    return SmallVector<Value>{gradient};
+  return SmallVector<Value>{gradient * withExponent(f, op, exponent - 1)};
+}
+
 extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
-  return {MLIR_PLUGIN_API_VERSION, "ExamplePlugin", "1",
-          [] { registerCustomOp("example.power", {inferPower, lowerPower}); }};
+  return {MLIR_PLUGIN_API_VERSION, "ExamplePlugin", "1", [] {
+            registerCustomOp("example.power",
+                             {inferPower, lowerPower, differentiatePower});
+          }};
 }

@@ -4,6 +4,7 @@
 // Compiles MLIR to an artifact. This is libRLXCompiler.so, and the rules of
 // Runtime.h hold.
 
+#include "rlx-c/Board.h"
 #include "rlx-c/Runtime.h"
 
 #ifdef __cplusplus
@@ -13,6 +14,20 @@ extern "C" {
 // NOLINTBEGIN(modernize-use-using): this is C.
 typedef struct RlxCompiler RlxCompiler;
 typedef struct RlxArtifact RlxArtifact;
+
+/// A program that is to be split into stages. docs/mesh.md is the guide.
+typedef struct RlxPartition {
+  /// What diagnostics call the `size` bytes of MLIR at `source`.
+  const char *sourceName;
+  const void *source;
+  size_t size;
+  /// The op that each stage but the first starts at; or the stage of each op,
+  /// which must never decrease. With neither, the stages are balanced.
+  const int64_t *cuts;
+  size_t numCuts;
+  const int64_t *stageOfOp;
+  size_t numOps;
+} RlxPartition;
 // NOLINTEND(modernize-use-using)
 
 /// Whether the op of the `torch` dialect called `name`, like
@@ -63,6 +78,21 @@ RLX_API RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
 RLX_API const void *rlxArtifactGetData(const RlxArtifact *artifact);
 RLX_API size_t rlxArtifactGetSize(const RlxArtifact *artifact);
 RLX_API void rlxArtifactDestroy(RlxArtifact *artifact);
+
+/// Lets a mesh that is given `loader` partition programs and compile stages,
+/// with a copy of the options as they are now. It sets the interpreter too.
+RLX_API RlxError *rlxLoaderSetCompiler(RlxLoader *loader,
+                                       const RlxCompiler *compiler);
+
+/// A table of the stages that a pipeline would have on `numWorkers` ranks that
+/// compile and on the `boards`, and if `listsOps` is not 0 one of its ops. It
+/// needs no MPI. The caller frees `*out` with `free`.
+RLX_API RlxError *rlxCompilerDescribePlan(const RlxCompiler *compiler,
+                                          const RlxPartition *partition,
+                                          int numWorkers,
+                                          const RlxBoardDescriptor *boards,
+                                          size_t numBoards, int listsOps,
+                                          char **out);
 
 /// For the runtime: the entry point of an artifact for the interpreter, whose
 /// code section is the `size` bytes at `code`. Thread-safe.

@@ -67,6 +67,12 @@ RLX_API RlxError *rlxOpMulti(const char *op, RlxArray *const *operands,
                              size_t numOperands, RlxClosure *const *regions,
                              size_t numRegions, RlxVector **out);
 
+/// Calls `loss`, which gives one scalar, with `inputs`. The outputs are that
+/// scalar, and then its gradient for the input at each position in `wrt`.
+RLX_API RlxError *rlxValueAndGrad(const RlxClosure *loss,
+                                  const RlxVector *inputs, const size_t *wrt,
+                                  size_t numWrt, RlxVector **out);
+
 /// Returns 0 for NULL. Else it returns 1, destroys `error`, and makes it the
 /// reason why the running builder fails, if that has none yet.
 RLX_API int rlxCheck(RlxError *error);

@@ -4,6 +4,10 @@ rlx_generate_dialect(Dialect/RLX/IR RLX rlx ENUMS)
 rlx_tablegen(RLXGeneratedHeaders Dialect/RLX/IR/RLXInterfaces.td
   "Dialect/RLX/IR/RLXInterfaces.h.inc -gen-op-interface-decls"
   "Dialect/RLX/IR/RLXInterfaces.cpp.inc -gen-op-interface-defs")
+rlx_generate_passes(Dialect/RLX/Transforms RLXTransforms)
+rlx_tablegen(RLXGeneratedHeaders Dialect/RLX/Transforms/GradientInterface.td
+  "Dialect/RLX/Transforms/GradientInterface.h.inc -gen-op-interface-decls"
+  "Dialect/RLX/Transforms/GradientInterface.cpp.inc -gen-op-interface-defs")
 rlx_tablegen(RLXReference Dialect/RLX/IR/RLXOps.td
   "Dialect/RLX/IR/RLXOps.md -gen-op-doc"
   "Dialect/RLX/IR/RLXEnums.md -gen-enum-doc")
@@ -22,4 +26,3 @@ rlx_generate_dialect(Dialect/Torch Torch torch TYPES)
 rlx_generate_passes(Codegen/CPU RLXCodegenCPU)
 rlx_generate_passes(Codegen/Common RLXCodegenCommon)
 rlx_generate_passes(Conversion RLXConversion)
-rlx_generate_passes(Dialect/RLX/Transforms RLXTransforms)

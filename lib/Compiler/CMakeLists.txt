@@ -5,6 +5,9 @@ rlx_add_library(RLXCompilerDriver
   Diagnostics.cpp
   Interpret.cpp
   Pipelines.cpp
+  Plan.cpp
   Progress.cpp
   Registration.cpp
+  Source.cpp
+  TrainingStep.cpp
   DEPENDS RLXCodegenCPU RLXLinalgToRLX RLXStableHLOToRLX RLXToLinalg RLXTorchToRLX RLXTransforms)

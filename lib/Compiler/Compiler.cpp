@@ -2,20 +2,15 @@
 
 #include "ArtifactWriter.h"
 #include "Cache.h"
-#include "Diagnostics.h"
 #include "Progress.h"
+#include "Source.h"
 
 #include "rlx/Codegen/Common/Passes.h"
 #include "rlx/Codegen/Common/Program.h"
 #include "rlx/Compiler/Pipelines.h"
-#include "rlx/Compiler/Registration.h"
 #include "rlx/Conversion/Legalize/Target.h"
 #include "rlx/Conversion/Passes.h"
-#include "rlx/Support/Source.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "llvm/Support/BLAKE3.h"
 
@@ -41,30 +36,6 @@ struct TargetChoice {
 
 } // namespace
 
-/// Says what `source` is, if it is something that people mistake for our input.
-static LogicalResult checkFormat(llvm::MemoryBufferRef source, Location loc) {
-  StringRef bytes = source.getBuffer();
-  if (isBytecode(source)) {
-    if (!bytes.take_front(64).contains("StableHLO"))
-      return success();
-    return emitError(loc) << "this is portable StableHLO bytecode (VHLO); "
-                             "convert it to text with "
-                             "jaxlib.mlir.dialects.stablehlo.deserialize_"
-                             "portable_artifact_str";
-  }
-  if (bytes.contains('\0'))
-    return emitError(loc) << "this is neither an RLX artifact, nor MLIR text "
-                             "in UTF-8, nor MLIR bytecode";
-  return success();
-}
-
-static LogicalResult run(ModuleOp module,
-                         function_ref<void(PassManager &)> build) {
-  PassManager pm(module.getContext());
-  build(pm);
-  return pm.run(module);
-}
-
 static FailureOr<std::string> compileForCPU(ModuleOp module,
                                             StringRef processor,
                                             ArtifactWriter &writer,
@@ -72,30 +43,22 @@ static FailureOr<std::string> compileForCPU(ModuleOp module,
   progress.setStage("fusing");
   FailureOr<CPUTarget> target =
       CPUTarget::get(processor, UnknownLoc::get(module.getContext()));
-  if (failed(target) || failed(run(module, [&](PassManager &pm) {
+  if (failed(target) || failed(runPasses(module, [&](PassManager &pm) {
         buildFusePipeline(pm, processor);
       })))
     return failure();
   writer.readNativeData(module, *target);
   progress.setStage("planning memory");
-  if (failed(run(module, buildPlanPipeline)))
+  if (failed(runPasses(module, buildPlanPipeline)))
     return failure();
   writer.readMemoryPlan(module);
   progress.setStage("generating kernels");
-  if (failed(run(module, [&](PassManager &pm) {
+  if (failed(runPasses(module, [&](PassManager &pm) {
         buildCPUGeneratePipeline(pm, processor);
       })))
     return failure();
   progress.setStage("optimizing machine code");
   return emitSharedObject(module, *target);
-}
-
-static FailureOr<std::string> compileForInterpreter(ModuleOp module) {
-  std::string bytecode;
-  llvm::raw_string_ostream stream(bytecode);
-  if (failed(writeBytecodeToFile(module, stream)))
-    return failure();
-  return bytecode;
 }
 
 static FailureOr<std::string> compileModule(ModuleOp module,
@@ -104,9 +67,10 @@ static FailureOr<std::string> compileModule(ModuleOp module,
   progress.setStage("importing and legalizing");
   auto [opSet, processor] = TargetChoice(options.target);
   bool interprets = options.verify || opSet == "interpreter";
-  if (failed(run(module, [&](PassManager &pm) {
+  if (failed(runPasses(module, [&](PassManager &pm) {
         pm.addPass(createSelectFunctionPass({options.function}));
         buildImportPipeline(pm);
+        pm.addPass(createLowerCollectivesPass());
         if (!interprets)
           pm.addPass(createLegalizePass(
               {.target = opSet, .kernels = llvm::to_vector(options.kernels)}));
@@ -123,7 +87,7 @@ static FailureOr<std::string> compileModule(ModuleOp module,
   ArtifactWriter writer(options.target);
   writer.readSignature(module);
   FailureOr<std::string> code =
-      interprets ? compileForInterpreter(module)
+      interprets ? writeBytecode(module)
                  : compileForCPU(module, processor, writer, progress);
   if (failed(code))
     return failure();
@@ -175,18 +139,11 @@ llvm::Error rlx::loadPlugin(StringRef path) {
 
 llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
                                          const CompileOptions &options) {
-  DialectRegistry registry;
-  registerDialects(registry);
-  MLIRContext context(registry);
-
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(normalizeSource(source), SMLoc());
-  DiagnosticCollector diagnostics(&context, sources);
-
-  FailureOr<std::string> settings = describeOptions(options, &context);
-  if (failed(settings) ||
-      failed(checkFormat(source, UnknownLoc::get(&context))))
-    return llvm::createStringError(diagnostics.getText());
+  Source program(source);
+  FailureOr<std::string> settings =
+      describeOptions(options, program.getContext());
+  if (failed(settings) || failed(program.checkFormat()))
+    return program.getError();
   // The source's name is in the artifact's messages.
   llvm::Expected<CacheEntry> entry = CacheEntry::get(
       {source.getBuffer(), source.getBufferIdentifier(), *settings});
@@ -196,12 +153,12 @@ llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
     return std::move(*artifact);
 
   Progress progress(source.getBufferIdentifier().str(), options.showProgress);
-  auto module = parseSourceFile<ModuleOp>(sources, &context);
+  OwningOpRef<ModuleOp> module = program.parse();
   FailureOr<std::string> artifact =
       module ? compileModule(*module, options, progress)
              : FailureOr<std::string>();
   if (failed(artifact))
-    return llvm::createStringError(diagnostics.getText());
+    return program.getError();
   entry->write(*artifact);
   return std::move(*artifact);
 }

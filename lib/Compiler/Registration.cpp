@@ -6,6 +6,7 @@
 #include "rlx/Conversion/Passes.h"
 #include "rlx/Dialect/Exec/Exec.h"
 #include "rlx/Dialect/RLX/IR/RLX.h"
+#include "rlx/Dialect/RLX/Transforms/Autodiff.h"
 #include "rlx/Dialect/RLX/Transforms/Passes.h"
 #include "rlx/Dialect/StableHLO/StableHLO.h"
 #include "rlx/Dialect/Torch/TMTensor.h"
@@ -47,6 +48,7 @@ void rlx::registerDialects(DialectRegistry &registry) {
                   tosa::TosaDialect>();
   exec::registerBufferizationModels(registry);
   func::registerInlinerExtension(registry);
+  registerGradients(registry);
   scf::registerBufferizableOpInterfaceExternalModels(registry);
   tensor::registerBufferizableOpInterfaceExternalModels(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);

@@ -10,5 +10,5 @@ add_custom_command(OUTPUT OpSchemas.inc ${PROJECT_BINARY_DIR}/ops.py
   DEPENDS ${generator} ${definitions})
 
 rlx_add_library(RLXTrace Arguments.cpp OpSchemas.inc Schema.cpp Trace.cpp
-  DEPENDS RLXSupport RLXTransforms)
+  DEPENDS RLXLegalize RLXSupport RLXTransforms)
 target_include_directories(RLXTrace SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

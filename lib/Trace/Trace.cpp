@@ -2,6 +2,8 @@
 
 #include "Arguments.h"
 
+#include "rlx/Conversion/Legalize/Patterns.h"
+#include "rlx/Dialect/RLX/Transforms/Autodiff.h"
 #include "rlx/Dialect/RLX/Transforms/Passes.h"
 #include "rlx/Support/RuntimeTypes.h"
 
@@ -35,6 +37,7 @@ public:
   FailureOr<SmallVector<Value>> lookUp(const Values &numbers);
   FailureOr<Values> addOp(const OpRequest &request, const Values &operands,
                           ArrayRef<RegionBuilder> regions);
+  FailureOr<Values> addGradients(int64_t loss, const Values &aliases);
   FailureOr<std::string> finish(const Values &outputs);
 
   MLIRContext context{MLIRContext::Threading::DISABLED};
@@ -236,6 +239,29 @@ FailureOr<Trace::Values> Trace::Impl::addOp(const OpRequest &request,
   return results;
 }
 
+FailureOr<Trace::Values> Trace::Impl::addGradients(int64_t loss,
+                                                   const Values &aliases) {
+  FailureOr<SmallVector<Value>> scalar = lookUp({loss}),
+                                inputs = lookUp(aliases);
+  if (failed(scalar) || failed(inputs))
+    return failure();
+  DialectRegistry registry;
+  registerGradients(registry);
+  context.appendDialectRegistry(registry);
+  RewritePatternSet patterns(&context);
+  populateDecompositions(patterns);
+  // They stay, since their results have numbers. The compiler drops them.
+  SmallVector<Operation *> superseded;
+  FailureOr<SmallVector<Value>> gradients = differentiate(
+      *builder, scalar->front(), *inputs, std::move(patterns), superseded);
+  if (failed(gradients))
+    return failure();
+  Values numbers;
+  for (Value gradient : *gradients)
+    numbers.push_back(add(gradient));
+  return numbers;
+}
+
 FailureOr<std::string> Trace::Impl::finish(const Values &outputs) {
   FailureOr<SmallVector<Value>> results = lookUp(outputs);
   if (failed(results))
@@ -304,6 +330,20 @@ llvm::Expected<Trace::Values> Trace::addOp(StringRef text,
           ? reason
           : "'" + text.ltrim().take_until(llvm::isSpace).str() +
                 "': " + reason);
+}
+
+llvm::Expected<int64_t> Trace::addAlias(int64_t value) {
+  llvm::Expected<SmallVector<Value>> found =
+      impl->unwrap(impl->lookUp({value}));
+  if (!found)
+    return found.takeError();
+  Value x = found->front();
+  return impl->add(CastOp::create(*impl->builder, x.getType(), x));
+}
+
+llvm::Expected<Trace::Values> Trace::addGradients(int64_t loss,
+                                                  const Values &aliases) {
+  return impl->unwrap(impl->addGradients(loss, aliases));
 }
 
 rlxrt::TensorType Trace::getType(int64_t value) const {

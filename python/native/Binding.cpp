@@ -164,3 +164,18 @@ nb::tuple rlxpy::toPython(RlxType type) {
                                                  : nb::cast(type.shape[axis]));
   return nb::make_tuple(type.element, nb::tuple(shape));
 }
+
+BorrowedPartition::BorrowedPartition(nb::handle fields) {
+  for (nb::handle cut : fields[2])
+    cuts.push_back(nb::cast<int64_t>(cut));
+  for (nb::handle stage : fields[3])
+    stageOfOp.push_back(nb::cast<int64_t>(stage));
+  auto source = nb::cast<nb::bytes>(fields[1]);
+  partition = {nb::cast<nb::bytes>(fields[0]).c_str(),
+               source.data(),
+               source.size(),
+               cuts.data(),
+               cuts.size(),
+               stageOfOp.data(),
+               stageOfOp.size()};
+}

@@ -1,13 +1,14 @@
 #ifndef RLX_PYTHON_NATIVE_BINDING_H
 #define RLX_PYTHON_NATIVE_BINDING_H
 
-// What the two extension modules share. They use only the C API.
+// What the extension modules share. They use only the C API.
 
-#include "rlx-c/Runtime.h"
+#include "rlx-c/Compiler.h"
 
 #include <nanobind/nanobind.h>
 
 #include <utility>
+#include <vector>
 
 namespace rlxpy {
 
@@ -59,6 +60,28 @@ nb::object toPython(Array array, bool isPlaceholder = false);
 nb::list toPython(const RlxVector *vector, bool arePlaceholders = false);
 /// The element type's name, and the shape, with `None` for a dynamic extent.
 nb::tuple toPython(RlxType type);
+
+// These point into the Python objects, which are tuples of the struct's fields.
+
+/// Null for `None`.
+inline const char *borrowText(nb::handle text) {
+  return text.is_none() ? nullptr : nb::cast<const char *>(text);
+}
+
+inline RlxBoardDescriptor borrowDescriptor(nb::handle fields) {
+  return {borrowText(fields[0]), nb::cast<size_t>(fields[1]),
+          nb::cast<size_t>(fields[2]), borrowText(fields[3]),
+          borrowText(fields[4])};
+}
+
+struct BorrowedPartition {
+  explicit BorrowedPartition(nb::handle fields);
+  BorrowedPartition(const BorrowedPartition &) = delete;
+  BorrowedPartition &operator=(const BorrowedPartition &) = delete;
+
+  std::vector<int64_t> cuts, stageOfOp;
+  RlxPartition partition{};
+};
 
 } // namespace rlxpy
 

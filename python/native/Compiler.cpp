@@ -4,6 +4,8 @@
 
 #include "rlx-c/Graph.h"
 
+#include <cstdlib>
+#include <memory>
 #include <vector>
 
 using namespace rlxpy;
@@ -60,6 +62,33 @@ static nb::bytes compile(const nb::bytes &source, const nb::bytes &name,
                    rlxArtifactGetSize(artifact.get()));
 }
 
+static void addCompiler(Loader &loader, const nb::bytes &target,
+                        const char *function) {
+  Compiler compiler = makeCompiler(target);
+  rlxCompilerSetFunction(compiler.get(), function);
+  rlxCompilerAddLoader(compiler.get(), loader.get());
+  check(rlxLoaderSetCompiler(loader.get(), compiler.get()));
+}
+
+static nb::str describePlan(nb::handle partition, const char *function,
+                            const Loader &loader, int numWorkers,
+                            const nb::list &boards, bool listsOps) {
+  Compiler compiler(rlxCompilerCreate());
+  rlxCompilerSetFunction(compiler.get(), function);
+  rlxCompilerAddLoader(compiler.get(), loader.get());
+  std::vector<RlxBoardDescriptor> descriptors;
+  for (nb::handle board : boards)
+    descriptors.push_back(borrowDescriptor(board));
+  BorrowedPartition own(partition);
+  char *text = nullptr;
+  check(rlxCompilerDescribePlan(compiler.get(), &own.partition, numWorkers,
+                                descriptors.data(), descriptors.size(),
+                                listsOps, &text),
+        "plan");
+  std::unique_ptr<char, decltype(&std::free)> owned(text, std::free);
+  return nb::str(text);
+}
+
 static nb::list addOp(const char *text, const nb::list &operands,
                       const nb::list &regions) {
   Vector given = borrowArrays(operands), results;
@@ -77,6 +106,19 @@ static nb::list addOp(const char *text, const nb::list &operands,
   check(rlxOpMulti(text, arrayHandles.data(), arrayHandles.size(),
                    closureHandles.data(), closureHandles.size(), results.out()),
         "build");
+  return toPython(results.get(), /*arePlaceholders=*/true);
+}
+
+static nb::list addGradients(nb::handle builder, nb::handle inputs,
+                             const nb::list &wrt) {
+  std::vector<size_t> positions;
+  for (nb::handle position : wrt)
+    positions.push_back(nb::cast<size_t>(position));
+  Vector results;
+  check(rlxValueAndGrad(borrowClosure(builder).get(),
+                        borrowArrays(inputs).get(), positions.data(),
+                        positions.size(), results.out()),
+        "grad");
   return toPython(results.get(), /*arePlaceholders=*/true);
 }
 
@@ -128,6 +170,9 @@ NB_MODULE(_compiler, module) {
   nb::module_::import_("rlx._runtime");
   bindGraph(module);
   module.def("compile", compile);
+  module.def("add_compiler", addCompiler);
+  module.def("describe_plan", describePlan);
+  module.def("add_gradients", addGradients);
   module.def("add_op", addOp);
   module.def("add_interpreter", [](Loader &loader) {
     rlxLoaderSetInterpreter(loader.get(), rlxInterpret);

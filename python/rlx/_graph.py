@@ -20,10 +20,12 @@ class Graph:
     ops to the one that is being built.
     """
 
-    def __init__(self, native: Any, builder: object) -> None:
+    def __init__(self, native: Any, builder: object, options: dict[str, Any]) -> None:
         self._native = native
         # The native graph only borrows it.
         self._builder = builder
+        # What a graph that is made of this one is compiled with.
+        self._options = options
 
     def apply(self, inputs: Sequence[object], op: str = "apply") -> Any:
         """The one output. `op` labels an error."""
@@ -77,7 +79,8 @@ def compile(
 
     if not callable(builder):
         raise Error(op, f"the closure is empty: expected a function, got {builder!r}")
-    dynamic_axes, donate = dynamic_axes or {}, donate or {}
+    dynamic_axes = {k: [v] if isinstance(v, int) else [*v] for k, v in (dynamic_axes or {}).items()}
+    donate, kernels = donate or {}, list(kernels)
     if min([0, *dynamic_axes, *donate, *donate.values()]) < 0:
         raise Error(op, "the position of an input or an output is negative")
     adapted = adapt_builder(builder, shapeless)
@@ -91,4 +94,6 @@ def compile(
             native.donate(position, output)
     except Error as error:
         relabel(error, op)
-    return Graph(native, adapted)
+    options = {"shapeless": shapeless, "dynamic_axes": dynamic_axes, "target": target}
+    options |= {"parameters": parameters, "kernels": kernels, "threads": threads}
+    return Graph(native, adapted, options)

@@ -8,13 +8,16 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rlx import _runtime
 from rlx._arrays import Array, get_dtype
 from rlx._error import Error
+
+if TYPE_CHECKING:
+    from rlx.mesh import Mesh
 
 StrPath = str | os.PathLike[str]
 Parameters = StrPath | Mapping[str, object] | Sequence[StrPath | Mapping[str, object]]
@@ -110,6 +113,14 @@ def is_from_jax(contents: bytes) -> bool:
     return start >= 0 and b"StableHLO" in contents[start : start + 64]
 
 
+def read_source(contents: bytes) -> bytes:
+    """MLIR that the compiler reads."""
+    if not is_from_jax(contents):
+        return contents
+    text: str = importlib.import_module("rlx.jax")._read_serialized(contents)
+    return text.encode()
+
+
 def load(
     path: StrPath,
     *,
@@ -118,12 +129,14 @@ def load(
     function: str | None = None,
     kernels: Iterable[StrPath] = (),
     threads: int | None = None,
+    mesh: Mesh | None = None,
 ) -> Program:
     """Loads an artifact, or compiles MLIR or a serialized `jax.export`.
 
     `parameters` are safetensors files, or arrays by name, which must not change from then on. For
     the artifact `m.rlx` the default is `m.safetensors`, if there is such a file. `kernels` are
     libraries for custom ops. An artifact is native code: trust it as you would a shared library.
+    A program with collectives needs a `mesh`, all of whose ranks load it and call it together.
     """
     path = Path(path)
     contents = path.read_bytes()
@@ -132,11 +145,11 @@ def load(
         beside = path.with_suffix(".safetensors")
         parameters = [beside] if is_artifact and beside.exists() else []
     loader = make_loader(parameters, kernels, threads)
+    if mesh:
+        mesh._native.add_to(loader)
     if not is_artifact:
-        if is_from_jax(contents):
-            contents = importlib.import_module("rlx.jax")._read_serialized(contents).encode()
         contents = compile_source(
-            contents, path, target or "cpu", function=function or "", loader=loader
+            read_source(contents), path, target or "cpu", function=function or "", loader=loader
         )
     elif target or function:
         raise Error("load", f"{path} is compiled already, so it takes no target and no function")

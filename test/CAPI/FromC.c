@@ -1,4 +1,5 @@
 #include "rlx-c/Compiler.h"
+#include "rlx-c/Mesh.h"
 #include "rlx/Runtime/ABI.h"
 
 /// Whether compiling without a compiler fails, and leaves no artifact.

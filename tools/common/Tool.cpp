@@ -1,22 +1,12 @@
 #include "Tool.h"
 
-#include "rlx-c/Compiler.h"
 #include "rlx/Runtime/Core/Error.h"
-#include "rlx/Runtime/Core/SharedObject.h"
 
 #include <set>
 
 using namespace rlxrt;
 
 namespace rlxtool {
-namespace {
-
-/// Diagnostics that are ready to be printed as they are.
-struct CompileError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-} // namespace
 
 void ProgramFlags::addTo(CLI::App &app, const std::string &programDescription) {
   app.set_version_flag("--version", app.get_name() + " " RLX_VERSION);
@@ -52,7 +42,7 @@ Parameters ProgramFlags::loadParameters() const {
   return parameters;
 }
 
-static const SharedObject &getCompilerLibrary() {
+const SharedObject &getCompilerLibrary() {
   static const std::unique_ptr<SharedObject> library = about(
       "the program is not a native RLX artifact, and the compiler cannot be "
       "loaded",
@@ -60,45 +50,49 @@ static const SharedObject &getCompilerLibrary() {
   return *library;
 }
 
-#define API(name) getCompilerLibrary().getFunction<decltype(&(name))>(#name)
+const SharedObject &getMeshLibrary() {
+  static const std::unique_ptr<SharedObject> library =
+      about("the run needs MPI, and RLX's library for that cannot be loaded",
+            [] { return std::make_unique<SharedObject>(RLX_MESH_LIBRARY); });
+  return *library;
+}
+
+#define API(name) RLX_FIND(getCompilerLibrary(), name)
 
 void interpret(Bytes code, RlxContext *context, const RlxBuffer *buffers) {
   API(rlxInterpret)(code.data(), code.size(), context, buffers);
 }
 
-std::string compile(const ProgramFlags &flags, Bytes source,
-                    const Parameters &parameters, bool verify) {
-  auto own = []<typename T>(T *handle, void (*destroy)(T *)) {
-    return std::unique_ptr<T, void (*)(T *)>(handle, destroy);
-  };
-
+Owned<RlxCompiler> makeCompiler(const ProgramFlags &flags,
+                                const Parameters &parameters) {
   static std::set<std::string> loadedPlugins;
   for (const std::string &plugin : flags.plugins)
     if (loadedPlugins.insert(plugin).second)
-      if (auto error =
-              own(API(rlxLoadPlugin)(plugin.c_str()), API(rlxErrorDestroy)))
-        throw Error("{}", API(rlxErrorGetDescription)(error.get()));
+      check(getCompilerLibrary(), API(rlxLoadPlugin)(plugin.c_str()));
 
-  auto compiler = own(API(rlxCompilerCreate)(), API(rlxCompilerDestroy));
+  Owned<RlxCompiler> compiler(API(rlxCompilerCreate)(),
+                              API(rlxCompilerDestroy));
   if (!flags.target.empty())
     API(rlxCompilerSetTarget)(compiler.get(), flags.target.c_str());
   API(rlxCompilerSetFunction)(compiler.get(), flags.function.c_str());
-  API(rlxCompilerSetVerify)(compiler.get(), verify);
-  API(rlxCompilerSetShowProgress)(compiler.get(), true);
   for (const std::string &name : parameters.getNames())
     API(rlxCompilerAddWeight)(compiler.get(), name.c_str());
-
   for (const std::string &name : flags.loadKernels().getNames())
     API(rlxCompilerAddKernel)(compiler.get(), name.c_str());
+  return compiler;
+}
 
+std::string compile(const ProgramFlags &flags, Bytes source,
+                    const Parameters &parameters, bool verify) {
+  Owned<RlxCompiler> compiler = makeCompiler(flags, parameters);
+  API(rlxCompilerSetVerify)(compiler.get(), verify);
+  API(rlxCompilerSetShowProgress)(compiler.get(), true);
   RlxArtifact *result = nullptr;
-  auto error =
-      own(API(rlxCompilerCompile)(compiler.get(), flags.path.c_str(),
-                                  source.data(), source.size(), &result),
-          API(rlxErrorDestroy));
-  if (error)
-    throw CompileError(API(rlxErrorGetDescription)(error.get()));
-  auto artifact = own(result, API(rlxArtifactDestroy));
+  check<CompileError>(getCompilerLibrary(),
+                      API(rlxCompilerCompile)(compiler.get(),
+                                              flags.path.c_str(), source.data(),
+                                              source.size(), &result));
+  Owned<RlxArtifact> artifact(result, API(rlxArtifactDestroy));
   return {static_cast<const char *>(API(rlxArtifactGetData)(artifact.get())),
           API(rlxArtifactGetSize)(artifact.get())};
 }
@@ -131,6 +125,8 @@ int runTool(CLI::App &app, int argc, char **argv,
     return 0;
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2;
+  } catch (const ReportedElsewhere &) {
+    return 1;
   } catch (const CompileError &error) {
     fmt::print(stderr, "{}\n", error.what());
   } catch (const std::bad_alloc &) {

@@ -3,6 +3,9 @@
 
 // What rlx-compile and rlx-run share.
 
+#include "Library.h"
+
+#include "rlx-c/Compiler.h"
 #include "rlx/Runtime/ABI.h"
 #include "rlx/Runtime/Core/Kernels.h"
 #include "rlx/Runtime/Core/Parameters.h"
@@ -22,13 +25,18 @@ struct ProgramFlags {
   std::vector<std::string> parameterFiles, kernelLibraries, plugins;
 };
 
-// These two load the compiler library, if it is not loaded yet.
+// These three load the compiler library, if it is not loaded yet.
 
 /// The arguments that `parameters` has become weights.
+Owned<RlxCompiler> makeCompiler(const ProgramFlags &flags,
+                                const rlxrt::Parameters &parameters);
 std::string compile(const ProgramFlags &flags, rlxrt::Bytes source,
                     const rlxrt::Parameters &parameters, bool verify = false);
 void interpret(rlxrt::Bytes code, RlxContext *context,
                const RlxBuffer *buffers);
+
+/// A failure that another rank prints.
+struct ReportedElsewhere : std::exception {};
 
 /// Parses the command line, runs `body` and reports its errors. Returns the
 /// exit status: 1 for a refused input, 2 for a wrong call.

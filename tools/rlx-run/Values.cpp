@@ -72,4 +72,17 @@ void writeResults(std::span<const TensorView> results,
     file.commit();
 }
 
+void checkResults(std::span<const TensorView> results,
+                  const std::vector<std::string> &spellings) {
+  for (size_t i = 0; i < spellings.size(); ++i) {
+    Tensor expected = about(fmt::format("expected output {}", i), [&] {
+      return readValue(spellings[i], results[i].type);
+    });
+    if (auto mismatch = findMismatch(results[i], expected.getView()))
+      throw Error("result {}: {}", i, *mismatch);
+  }
+  if (!spellings.empty())
+    fmt::print("all results match\n");
+}
+
 } // namespace rlxtool

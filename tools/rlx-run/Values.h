@@ -20,6 +20,10 @@ std::string checkOutputSpelling(const std::string &spelling);
 void writeResults(std::span<const rlxrt::TensorView> results,
                   std::span<const std::string> spellings);
 
+/// Throws unless each result matches its --expected_output, if there are any.
+void checkResults(std::span<const rlxrt::TensorView> results,
+                  const std::vector<std::string> &spellings);
+
 } // namespace rlxtool
 
 #endif // RLX_TOOLS_RLX_RUN_VALUES_H

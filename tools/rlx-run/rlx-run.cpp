@@ -1,8 +1,9 @@
-#include "Tool.h"
+#include "Flags.h"
+#include "MeshRun.h"
+#include "Timing.h"
 #include "Values.h"
 
 #include "rlx/Runtime/Core/Error.h"
-#include "rlx/Runtime/Core/HostCpu.h"
 #include "rlx/Runtime/Core/Literal.h"
 #include "rlx/Runtime/Core/Session.h"
 
@@ -10,68 +11,6 @@
 
 using namespace rlxrt;
 using namespace rlxtool;
-
-namespace {
-
-struct Flags {
-  void addTo(CLI::App &app);
-
-  ProgramFlags program;
-  std::vector<std::string> inputs, outputs, expectedOutputs;
-  int threads = getAvailableCores();
-  bool benchmark = false, verify = false;
-  /// `-` for a table without a trace file.
-  std::string profile;
-};
-
-} // namespace
-
-void Flags::addTo(CLI::App &app) {
-  program.addTo(app, "An artifact or MLIR, or - for the standard input");
-  // One value per flag, so that CLI11 does not split it at commas.
-  auto addRepeated = [&](const std::string &name,
-                         std::vector<std::string> &values,
-                         const std::string &help) {
-    return app.add_option(name, values, help)->allow_extra_args(false);
-  };
-  addRepeated("--input", inputs,
-              "One per argument, in order: @x.npy or \"2x2xf32=1 2 3 4\"");
-  addRepeated("--output", outputs,
-              "One per result: @y.npy, @y.bin, or - to print it (the default)")
-      ->check(checkOutputSpelling);
-  addRepeated("--expected_output", expectedOutputs,
-              "One per result, spelled like an input; a mismatch is an error");
-  app.add_option("--threads", threads,
-                 "Default: the cores that this process may use")
-      ->check(CLI::Range(1, ThreadPool::kMaxThreads));
-  app.add_flag("--verify", verify,
-               "Check each rewrite, and the results, against the interpreter");
-  app.add_flag("--benchmark", benchmark,
-               "Warm up, repeat, and end with one line of JSON");
-  app.add_flag("--profile{-}", profile,
-               "Print a table of kernels; --profile=FILE also writes a Chrome "
-               "trace");
-}
-
-template <typename Action>
-static double measureMilliseconds(Action action) {
-  auto start = std::chrono::steady_clock::now();
-  action();
-  auto elapsed = std::chrono::steady_clock::now() - start;
-  return std::chrono::duration<double, std::milli>(elapsed).count();
-}
-
-/// Times calls of `action`, until there are enough and they took long enough.
-template <typename Action>
-static std::vector<double> repeat(size_t minRuns, double minMilliseconds,
-                                  Action action) {
-  constexpr size_t maxRuns = 100000;
-  std::vector<double> times;
-  for (double total = 0; times.size() < minRuns ||
-                         (total < minMilliseconds && times.size() < maxRuns);)
-    total += times.emplace_back(measureMilliseconds(action));
-  return times;
-}
 
 /// The flags that choose how to compile cannot change an artifact.
 static void checkArtifactFlags(const ProgramFlags &flags,
@@ -101,19 +40,6 @@ static std::vector<Tensor> readInputs(const Flags &flags,
                        program.getInfo().arguments[position].type);
     }));
   return inputs;
-}
-
-static void checkResults(std::span<const TensorView> results,
-                         const std::vector<std::string> &spellings) {
-  for (size_t i = 0; i < spellings.size(); ++i) {
-    Tensor expected = about(fmt::format("expected output {}", i), [&] {
-      return readValue(spellings[i], results[i].type);
-    });
-    if (auto mismatch = findMismatch(results[i], expected.getView()))
-      throw Error("result {}: {}", i, *mismatch);
-  }
-  if (!spellings.empty())
-    fmt::print("all results match\n");
 }
 
 static void printProfile(Session &session, std::span<const TensorView> inputs,
@@ -158,6 +84,12 @@ static void verifyResults(std::span<const TensorView> results,
 }
 
 static void run(Flags &flags) {
+  if (!flags.train.empty())
+    return runTraining(flags);
+  if (flags.planRanks > 0)
+    return printPlan(flags);
+  if (flags.pipeline)
+    return runPipeline(flags);
   const std::string &path = flags.program.path;
   std::shared_ptr<FileContents> source = FileContents::read(path),
                                 file = source;
@@ -175,7 +107,11 @@ static void run(Flags &flags) {
           compile(flags.program, file->getBytes(), parameters));
     });
 
-  ThreadPool pool(flags.threads);
+  if (about(path, [&] { return hasCollectives(file->getBytes()); }))
+    return runOnEveryRank(flags, source->getBytes(), file->getBytes(),
+                          compileTime);
+
+  ThreadPool pool(flags.getThreads());
   std::unique_ptr<Program> program;
   double loadTime = measureMilliseconds([&] {
     program = about(path, [&] {

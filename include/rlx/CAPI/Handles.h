@@ -3,10 +3,11 @@
 
 // What the handles of rlx-c/Runtime.h are, and how errors cross the C API.
 
-#include "rlx-c/Runtime.h"
+#include "rlx-c/Compiler.h"
 #include "rlx/Runtime/Core/Error.h"
 #include "rlx/Runtime/Core/Executor.h"
 #include "rlx/Runtime/Core/HostCpu.h"
+#include "rlx/Runtime/Core/Stage.h"
 
 struct RlxError {
   std::string operation, description;
@@ -37,6 +38,7 @@ struct RlxLoader {
   rlxrt::Kernels kernels;
   int threads = rlxrt::getAvailableCores();
   RlxInterpreter interpreter = nullptr;
+  std::shared_ptr<const rlxrt::StageCompiler> compiler;
 };
 
 namespace rlxc {
@@ -62,6 +64,13 @@ T &require(T *pointer, std::string_view name) {
   return *pointer;
 }
 
+/// Throws if there are elements, but `first` is null.
+template <typename T>
+std::span<const T> requireList(const T *first, size_t count,
+                               std::string_view name) {
+  return {count == 0 ? nullptr : &require(first, name), count};
+}
+
 /// Sets `*out` to a new handle of what `make` returns, or to null if it throws.
 template <typename Handle, typename Make>
 RlxError *createHandle(const char *operation, Handle **out,
@@ -75,6 +84,9 @@ RlxError *createHandle(const char *operation, Handle **out,
 
 /// Calls `destructor`, if there is one, when the last copy goes or this throws.
 std::shared_ptr<void> own(void *payload, RlxDestructor destructor);
+
+/// The request borrows the source.
+rlxrt::PartitionRequest readPartition(const RlxPartition &partition);
 
 RlxType wrap(const rlxrt::TensorType &type);
 /// A null vector has none. Throws for a placeholder.

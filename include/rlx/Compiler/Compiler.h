@@ -2,6 +2,7 @@
 #define RLX_COMPILER_COMPILER_H
 
 #include "rlx/Runtime/ABI.h"
+#include "rlx/Runtime/Core/Stage.h"
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBufferRef.h"
@@ -31,6 +32,14 @@ struct CompileOptions {
 /// has them. An error holds all the diagnostics, formatted.
 llvm::Expected<std::string> compile(llvm::MemoryBufferRef source,
                                     const CompileOptions &options);
+
+/// Imports a program and splits it into the stages of a pipeline. Of `options`
+/// only the function matters.
+llvm::Expected<rlxrt::Plan> planStages(const rlxrt::PartitionRequest &request,
+                                       const CompileOptions &options);
+
+llvm::Expected<rlxrt::TrainingStep>
+makeTrainingStep(const rlxrt::TrainingRequest &request);
 
 /// Loads an MLIR pass plugin, which may register custom ops and decompositions.
 llvm::Error loadPlugin(llvm::StringRef path);

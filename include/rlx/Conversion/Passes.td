@@ -92,6 +92,34 @@ def LowerCustomPass : Pass<"rlx-lower-custom", "ModuleOp"> {
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
 
+def LowerCollectivesPass : Pass<"rlx-lower-collectives", "ModuleOp"> {
+  let summary = "Splits collectives into ordinary ops and calls of the runtime";
+  let description = [{
+    The calls are opaque `rlx.custom` ops whose names start with `rlx.`. They only
+    move bytes, and are legal for every target. `rlx-legalize` does the same to
+    the collectives that a target does not list.
+  }];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
+def AutodiffPass : Pass<"rlx-autodiff", "ModuleOp"> {
+  let summary = "Makes a function with a scalar result return its gradients too";
+  let description = [{
+    The results are the loss, and then the gradient of each of `wrt`. An op that has
+    no rule of its own is differentiated through its decomposition. Fails naming
+    an op that the loss depends on and that has no gradient. See
+    [training](../training.md).
+  }];
+  let options = [
+    ListOption<"wrt", "wrt", "std::string",
+               "Positions of arguments, or names of arguments and of `rlx.param` "
+               "ops; by default all arguments of floats">,
+    Option<"function", "function", "std::string", "",
+           "By default `main`, or the only public one">
+  ];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
 def DecomposeCompositesPass : Pass<"rlx-decompose-composites", "func::FuncOp"> {
   let summary = "Decomposes the ops that have no lowering to linalg";
   let description = [{

@@ -34,6 +34,10 @@ public:
   llvm::Expected<Values> addOp(llvm::StringRef text, const Values &operands,
                                llvm::ArrayRef<RegionBuilder> regions);
 
+  /// An equal value, whose gradient counts only the uses of it.
+  llvm::Expected<int64_t> addAlias(int64_t value);
+  llvm::Expected<Values> addGradients(int64_t loss, const Values &aliases);
+
   rlxrt::TensorType getType(int64_t value) const;
 
   /// The module, as bytecode.

@@ -162,6 +162,32 @@ RlxError *rlxOpMulti(const char *op, RlxArray *const *operands,
   });
 }
 
+RlxError *rlxValueAndGrad(const RlxClosure *loss, const RlxVector *inputs,
+                          const size_t *wrt, size_t numWrt, RlxVector **out) {
+  return createHandle(__func__, out, [&] {
+    Tracer &tracer = Tracer::getCurrent();
+    Tracer::Values arguments = tracer.read(inputs), chosen;
+    std::map<size_t, int64_t> aliases;
+    for (size_t position : requireList(wrt, numWrt, "`wrt`")) {
+      if (position >= arguments.size())
+        throw Error("`wrt` has {}, but there are {} inputs", position,
+                    arguments.size());
+      if (!aliases.contains(position))
+        aliases[position] = arguments[position] =
+            unwrap(tracer.trace.addAlias(arguments[position]));
+      chosen.push_back(aliases[position]);
+    }
+    Tracer::Values outputs =
+        tracer.call(require(loss, "the closure"), arguments);
+    if (outputs.size() != 1)
+      throw Error("only one scalar has a gradient, but there are {} outputs",
+                  outputs.size());
+    llvm::append_range(
+        outputs, unwrap(tracer.trace.addGradients(outputs.front(), chosen)));
+    return tracer.makePlaceholders(outputs);
+  });
+}
+
 int rlxFail(const char *description) {
   Frame *frame = Frame::innermost;
   if (frame && frame->reason.empty() && description)

@@ -126,3 +126,14 @@ RlxError *rlxProgramRun(const RlxProgram *program, const RlxVector *inputs,
         require(program, "the program").executor->run(getTensors(inputs)));
   });
 }
+
+PartitionRequest rlxc::readPartition(const RlxPartition &given) {
+  auto cuts = requireList(given.cuts, given.numCuts, "the list of cuts"),
+       stages =
+           requireList(given.stageOfOp, given.numOps, "the list of stages");
+  return {.source = requireList(static_cast<const std::byte *>(given.source),
+                                given.size, "the source"),
+          .sourceName = &require(given.sourceName, "the source's name"),
+          .cuts = {cuts.begin(), cuts.end()},
+          .stageOfOp = {stages.begin(), stages.end()}};
+}

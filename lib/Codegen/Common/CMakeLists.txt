@@ -12,4 +12,4 @@ rlx_add_library(RLXCodegenCommon
   PlanMemory.cpp
   Program.cpp
   SelectFunction.cpp
-  DEPENDS RLXExecDialect)
+  DEPENDS RLXDialectUtils RLXExecDialect)

@@ -1,6 +1,7 @@
 #include "rlx/Codegen/Common/Passes.h"
 #include "rlx/Codegen/Common/Program.h"
 #include "rlx/Dialect/RLX/IR/RLX.h"
+#include "rlx/Dialect/RLX/Utils/Functions.h"
 #include "rlx/Runtime/ABI.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -50,16 +51,6 @@ static LogicalResult checkCompilable(func::FuncOp function) {
   return success(isValid);
 }
 
-/// JAX names arguments by their locations, when it prints any.
-static std::string nameArgument(func::FuncOp function, unsigned position) {
-  if (auto name = function.getArgAttrOfType<StringAttr>(
-          position, RLXDialect::NameAttrHelper::getNameStr()))
-    return name.str();
-  if (auto loc = dyn_cast<NameLoc>(function.getArgument(position).getLoc()))
-    return loc.getName().str();
-  return "arg" + std::to_string(position);
-}
-
 static DictionaryAttr describeArgument(Builder &b, StringRef name,
                                        StringRef alias, bool isWeight,
                                        bool isDonated = false) {
@@ -77,18 +68,10 @@ static DictionaryAttr describeArgument(Builder &b, StringRef name,
 
 static void describeArguments(func::FuncOp function,
                               const llvm::StringSet<> &weights) {
-  SmallVector<std::string> names;
-  for (unsigned position : llvm::seq(function.getNumArguments()))
-    names.push_back(nameArgument(function, position));
-  llvm::StringSet<> taken(llvm::from_range, names);
-  function.walk([&](ParamOp op) { taken.insert(op.getName()); });
-
   Builder b(function);
   SmallVector<DictionaryAttr> attributes;
-  for (auto [position, name] : llvm::enumerate(names)) {
-    std::string alias = "arg" + std::to_string(position);
-    if (taken.contains(alias))
-      alias.clear();
+  for (auto [position, names] : llvm::enumerate(nameArguments(function))) {
+    const auto &[name, alias] = names;
     bool isWeight =
         weights.contains(name) || (!alias.empty() && weights.contains(alias));
     attributes.push_back(describeArgument(

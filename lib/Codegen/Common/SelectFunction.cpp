@@ -1,4 +1,5 @@
 #include "rlx/Codegen/Common/Passes.h"
+#include "rlx/Dialect/RLX/Utils/Functions.h"
 
 namespace mlir::rlx {
 #define GEN_PASS_DEF_SELECTFUNCTIONPASS
@@ -16,31 +17,12 @@ struct SelectFunction final
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    SmallVector<func::FuncOp> defined = llvm::filter_to_vector(
-        module.getOps<func::FuncOp>(),
-        [](func::FuncOp candidate) { return !candidate.isExternal(); });
-    StringRef name = function.empty() ? StringRef("main") : function;
-    auto chosen = llvm::filter_to_vector(defined, [&](func::FuncOp candidate) {
-      return candidate.getName() == name;
-    });
-    if (chosen.empty() && function.empty())
-      chosen = llvm::filter_to_vector(
-          defined, [](func::FuncOp candidate) { return candidate.isPublic(); });
-
-    if (chosen.size() != 1) {
-      InFlightDiagnostic error = emitError(module.getLoc())
-                                 << "there is no function '" << name.str()
-                                 << "'";
-      if (!defined.empty())
-        error << "; choose one of these with --function: ";
-      llvm::interleaveComma(defined, error, [&](func::FuncOp candidate) {
-        error << candidate.getName();
-      });
+    FailureOr<func::FuncOp> chosen = chooseFunction(module, function);
+    if (failed(chosen))
       return signalPassFailure();
-    }
-    for (func::FuncOp candidate : defined)
+    for (func::FuncOp candidate : module.getOps<func::FuncOp>())
       candidate.setPrivate();
-    chosen.front().setPublic();
+    chosen->setPublic();
   }
 };
 

@@ -12,6 +12,8 @@ file(CONFIGURE OUTPUT ShippedTargets.inc CONTENT "@entries@" @ONLY)
 rlx_add_library(RLXLegalize
   Activation.cpp
   Attention.cpp
+  Autodiff.cpp
+  Collective.cpp
   Contraction.cpp
   ControlFlow.cpp
   Custom.cpp
@@ -39,6 +41,6 @@ rlx_add_library(RLXLegalize
   TargetFile.cpp
   Window.cpp
   YAMLReader.cpp
-  DEPENDS RLXDialectUtils RLXInterpreter)
+  DEPENDS RLXDialectUtils RLXInterpreter RLXTransforms)
 target_include_directories(RLXLegalize SYSTEM PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,16 +7,16 @@ namespace mlir::rlx {
 
 using PopulateFamily = void(RewritePatternSet &, DecompositionLimits);
 PopulateFamily populateActivationDecompositions,
-    populateAttentionDecompositions, populateContractionDecompositions,
-    populateControlFlowDecompositions, populateDeltaNetDecompositions,
-    populateElementwiseDecompositions, populateFactorizationDecompositions,
-    populateFourierDecompositions, populateIndexingDecompositions,
-    populateLossDecompositions, populateMovementDecompositions,
-    populateNormalizationDecompositions, populateQuantizationDecompositions,
-    populateReductionDecompositions, populateRotaryDecompositions,
-    populateSortDecompositions, populateSourceDecompositions,
-    populateSpectralDecompositions, populateSplatDecompositions,
-    populateWindowDecompositions;
+    populateAttentionDecompositions, populateCollectiveDecompositions,
+    populateContractionDecompositions, populateControlFlowDecompositions,
+    populateDeltaNetDecompositions, populateElementwiseDecompositions,
+    populateFactorizationDecompositions, populateFourierDecompositions,
+    populateIndexingDecompositions, populateLossDecompositions,
+    populateMovementDecompositions, populateNormalizationDecompositions,
+    populateQuantizationDecompositions, populateReductionDecompositions,
+    populateRotaryDecompositions, populateSortDecompositions,
+    populateSourceDecompositions, populateSpectralDecompositions,
+    populateSplatDecompositions, populateWindowDecompositions;
 
 void populateBackEndReductions(RewritePatternSet &patterns);
 void populateBackEndSorts(RewritePatternSet &patterns);

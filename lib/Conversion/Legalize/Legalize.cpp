@@ -68,6 +68,7 @@ public:
 
   /// Reads the target, adds `kernels` to it, and lowers the custom ops.
   LogicalResult start(StringRef targetName, ArrayRef<std::string> kernels);
+  LogicalResult start(TargetDescription description);
   /// Does the rest. Unless it `isStrict`, ops that stay illegal are no failure.
   /// Rewrites are checked against `interpreter` unless that is null.
   LogicalResult finish(bool isStrict, Interpreter *interpreter);
@@ -82,13 +83,17 @@ private:
 
 LogicalResult Legalizer::start(StringRef targetName,
                                ArrayRef<std::string> kernels) {
-  MLIRContext *context = module.getContext();
   FailureOr<TargetDescription> description =
-      TargetDescription::load(targetName, context);
+      TargetDescription::load(targetName, module.getContext());
   if (failed(description))
     return failure();
   description->kernels.insert_range(kernels);
-  target.emplace(*context, std::move(*description));
+  return start(std::move(*description));
+}
+
+LogicalResult Legalizer::start(TargetDescription description) {
+  MLIRContext *context = module.getContext();
+  target.emplace(*context, std::move(description));
   if (target->isForcedNative({CustomOp::getOperationName(), context}))
     return success();
   return lowerCustomOps(module, {&history});
@@ -118,6 +123,12 @@ LogicalResult Legalizer::finish(bool isStrict, Interpreter *interpreter) {
   context->getLoadedDialect<RLXDialect>()->getTargetAttrHelper().setAttr(
       module, StringAttr::get(context, target->getName()));
   return success();
+}
+
+LogicalResult rlx::legalize(ModuleOp module, TargetDescription target) {
+  Legalizer legalizer(module);
+  return failure(failed(legalizer.start(std::move(target))) ||
+                 failed(legalizer.finish(/*isStrict=*/true, nullptr)));
 }
 
 LogicalResult rlx::legalizeAndVerify(ModuleOp module, StringRef target,

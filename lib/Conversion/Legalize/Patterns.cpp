@@ -57,6 +57,7 @@ void rlx::populateDecompositions(RewritePatternSet &patterns,
                                  DecompositionLimits limits) {
   for (PopulateFamily *populate : {populateActivationDecompositions,
                                    populateAttentionDecompositions,
+                                   populateCollectiveDecompositions,
                                    populateContractionDecompositions,
                                    populateControlFlowDecompositions,
                                    populateDeltaNetDecompositions,

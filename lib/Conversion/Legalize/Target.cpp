@@ -1,6 +1,6 @@
 #include "rlx/Conversion/Legalize/Target.h"
 
-#include "rlx/Dialect/RLX/IR/RLX.h"
+#include "rlx/Dialect/RLX/Utils/Mesh.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -20,11 +20,12 @@ std::string rlx::getOpLabel(Operation *op) {
   return kinded ? (name + " " + kinded.getKindName()).str() : name.str();
 }
 
-/// Ops that only hold the program together, compute extents, or are part of
-/// another op.
+/// Ops that only hold the program together, compute extents, are the runtime's,
+/// or are part of another op.
 static bool isStructural(Operation *op) {
   if (isa<ModuleOp, func::FuncOp, func::ReturnOp, func::CallOp, AssertOp, DimOp,
           FromIndexOp, ToIndexOp, YieldOp>(op) ||
+      isRuntimeCall(op) ||
       isa_and_present<ElementwiseRegionOp>(op->getParentOp()))
     return true;
   return isa_and_nonnull<arith::ArithDialect>(op->getDialect()) &&

@@ -269,3 +269,9 @@ FailureOr<TargetDescription> TargetDescription::load(StringRef nameOrPath,
   context->loadDialect<RLXDialect>();
   return loadTarget(nameOrPath, "", UnknownLoc::get(context), 0);
 }
+
+FailureOr<TargetDescription>
+TargetDescription::parse(llvm::MemoryBufferRef text, MLIRContext *context) {
+  context->loadDialect<RLXDialect>();
+  return TargetReader(text, context, 0).read();
+}

@@ -2,6 +2,7 @@ rlx_add_library(RLXStableHLOToRLX
   BatchNorm.cpp
   Codes.cpp
   Complex.cpp
+  Collective.cpp
   Contraction.cpp
   ControlFlow.cpp
   CustomCalls.cpp

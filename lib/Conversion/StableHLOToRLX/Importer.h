@@ -81,14 +81,18 @@ Attribute getBackendConfig(stablehlo::CustomCallOp op);
 /// Whether `op` is a custom call that only advises a compiler.
 bool isHintCall(Operation *op);
 
+/// Notes on the ops what they need of the module, before any is imported. A
+/// module that does not say how many processes it has gets as many as it names.
+void prepareCollectives(ModuleOp module);
+
 using PopulateImports = void(RewritePatternSet &);
-PopulateImports populateBatchNormImports, populateContractionImports,
-    populateControlFlowImports, populateCustomCallImports,
-    populateElementwiseImports, populateGatherImports,
-    populateLinearAlgebraImports, populateMovementImports,
-    populateRandomImports, populateReductionImports, populateScatterImports,
-    populateShapeImports, populateSortImports, populateSpecialFunctionImports,
-    populateWindowImports;
+PopulateImports populateBatchNormImports, populateCollectiveImports,
+    populateContractionImports, populateControlFlowImports,
+    populateCustomCallImports, populateElementwiseImports,
+    populateGatherImports, populateLinearAlgebraImports,
+    populateMovementImports, populateRandomImports, populateReductionImports,
+    populateScatterImports, populateShapeImports, populateSortImports,
+    populateSpecialFunctionImports, populateWindowImports;
 
 } // namespace mlir::rlx
 

@@ -62,10 +62,6 @@ static StringRef explainAbsence(OperationName name) {
       .Cases({"infeed", "outfeed", "send", "recv", "after_all", "create_token"},
              "a program cannot talk to its host while it runs; use arguments "
              "and results")
-      .Cases({"all_gather", "all_reduce", "all_to_all", "collective_broadcast",
-              "collective_permute", "reduce_scatter", "replica_id",
-              "partition_id", "manual_computation"},
-             "programs for several devices are not supported")
       .Cases({"uniform_quantize", "uniform_dequantize"},
              "quantized types are not supported")
       .Case("rng", "its results would not be reproducible; use jax.random")
@@ -91,21 +87,24 @@ struct ConvertStableHLOToRLX final
     ConversionTarget target(*context);
     target.markUnknownOpDynamicallyLegal([](Operation *op) {
       // A region's terminator goes, or is reported, with the op that holds it.
-      if (isa<stablehlo::ReturnOp>(op) && isInputOp(op->getParentOp()))
+      if (isa<stablehlo::ReturnOp, sdy::ReturnOp>(op) &&
+          isInputOp(op->getParentOp()))
         return true;
       return !isInputOp(op);
     });
 
+    prepareCollectives(getOperation());
     expandTypes(getOperation());
     getOperation().walk(markDonations);
     RewritePatternSet patterns(context);
     for (PopulateImports *populate :
-         {populateBatchNormImports, populateContractionImports,
-          populateControlFlowImports, populateCustomCallImports,
-          populateElementwiseImports, populateGatherImports,
-          populateLinearAlgebraImports, populateMovementImports,
-          populateRandomImports, populateReductionImports,
-          populateScatterImports, populateShapeImports, populateSortImports,
+         {populateBatchNormImports, populateCollectiveImports,
+          populateContractionImports, populateControlFlowImports,
+          populateCustomCallImports, populateElementwiseImports,
+          populateGatherImports, populateLinearAlgebraImports,
+          populateMovementImports, populateRandomImports,
+          populateReductionImports, populateScatterImports,
+          populateShapeImports, populateSortImports,
           populateSpecialFunctionImports, populateWindowImports})
       populate(patterns);
     if (failed(reportUnimported(

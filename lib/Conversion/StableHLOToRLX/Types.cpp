@@ -1,6 +1,7 @@
 #include "Types.h"
 
 #include "rlx/Conversion/Legalize/Driver.h"
+#include "rlx/Dialect/StableHLO/Sharding.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -123,6 +124,41 @@ static LogicalResult expandInPlace(Operation *op, Expander &b) {
   return b.finishParts(b.terms(b.OpBuilder::create(state)->getResults()));
 }
 
+/// Gives each part the sharding of its whole.
+static LogicalResult expandManualComputation(sdy::ManualComputationOp op,
+                                             Expander &b) {
+  auto repeat = [&](Attribute shardings, TypeRange types) {
+    SmallVector<StringRef> all;
+    for (auto [text, type] :
+         llvm::zip_equal(sdy::splitShardings(shardings), types))
+      all.append(getPartTypes(type).size(), text);
+    return sdy::joinShardings(all, b.getContext());
+  };
+  op.setInShardingsAttr(repeat(op.getInShardings(), op.getOperandTypes()));
+  op.setOutShardingsAttr(repeat(op.getOutShardings(), op.getResultTypes()));
+  return expandInPlace(op, b);
+}
+
+/// A sum of complex numbers is one of each part.
+static LogicalResult expandCollectiveSum(Operation *op, Expander &b) {
+  Block &block = op->getRegion(0).front();
+  auto add = block.empty() ? nullptr : dyn_cast<hlo::AddOp>(block.front());
+  if (!add || block.getOperations().size() != 2 || op->getNumOperands() != 1 ||
+      !isComplex(op->getOperand(0).getType()) || block.getNumArguments() != 2 ||
+      add.getLhs() == add.getRhs() || !isa<hlo::ReturnOp>(block.back()) ||
+      !llvm::equal(block.back().getOperands(), add->getResults()))
+    return failure();
+  Terms results;
+  for (Term part : b.split(op->getOperand(0))) {
+    results.append(b.cloneOn(part, part.getElementType()));
+    Block &copy = Value(results.back()).getDefiningOp()->getRegion(0).front();
+    for (Value scalar :
+         llvm::concat<Value>(copy.getArguments(), copy.front().getResults()))
+      scalar.setType(RankedTensorType::get({}, part.getElementType()));
+  }
+  return b.finishParts(results);
+}
+
 /// For an op that moves elements, and so can move each part in turn.
 static LogicalResult expandByPart(Operation *op, Expander &b) {
   SmallVector<Type> types = getPartTypes(op->getResultTypes());
@@ -192,9 +228,15 @@ static LogicalResult expand(Operation *op, Expander &b) {
   }
   if (isa<hlo::TupleOp, hlo::OptimizationBarrierOp>(op))
     return b.finishParts(b.terms(splitAll(b, op->getOperands())));
-  if (isa<hlo::CaseOp, hlo::DynamicReduceWindowOp, hlo::IfOp, hlo::MapOp,
-          hlo::ReduceOp, hlo::ReduceWindowOp, hlo::ReturnOp, hlo::ScatterOp,
-          hlo::SortOp, hlo::WhileOp>(op) ||
+  if (auto manual = dyn_cast<sdy::ManualComputationOp>(op))
+    return expandManualComputation(manual, b);
+  if (isa<hlo::AllReduceOp, hlo::ReduceScatterOp>(op))
+    return expandCollectiveSum(op, b);
+  if (isa<hlo::AllGatherOp, hlo::AllToAllOp, hlo::CollectiveBroadcastOp,
+          hlo::CollectivePermuteOp, sdy::ReturnOp, hlo::CaseOp,
+          hlo::DynamicReduceWindowOp, hlo::IfOp, hlo::MapOp, hlo::ReduceOp,
+          hlo::ReduceWindowOp, hlo::ReturnOp, hlo::ScatterOp, hlo::SortOp,
+          hlo::WhileOp>(op) ||
       (isa<hlo::SelectAndScatterOp>(op) && llvm::none_of(types, isComplex)) ||
       (isa<hlo::CustomCallOp>(op) && flatten(types) == getPartTypes(types)))
     return expandInPlace(op, b);

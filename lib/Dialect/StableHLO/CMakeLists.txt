@@ -1,5 +1,6 @@
 rlx_add_library(RLXStableHLODialect
   ConvolutionSyntax.cpp
+  Sharding.cpp
   StableHLODialect.cpp
   Syntax.cpp
   VerifyElementwise.cpp

@@ -14,6 +14,7 @@ add_library(RLXRuntimeCore STATIC
   Session.cpp
   SharedObject.cpp
   ShortFloat.cpp
+  Stage.cpp
   TensorType.cpp
   ThreadPool.cpp)
 target_include_directories(RLXRuntimeCore SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -95,8 +95,14 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
     temporary = fs::path(destination)
                     .replace_filename(
                         fmt::format(".rlx-{:08x}.tmp", std::random_device()()));
-    file = FileDescriptor(
-        open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (fs::exists("/proc/self/fd", error))
+      file =
+          FileDescriptor(open(fs::path(temporary).replace_filename(".").c_str(),
+                              O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+    isAnonymous = file.get() >= 0;
+    if (!isAnonymous)
+      file = FileDescriptor(open(
+          temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   }
   if (file.get() < 0)
     throw Error("cannot write '{}': {}", path, getSystemReason());
@@ -111,8 +117,14 @@ void OutputFile::write(Bytes bytes) {
   about(fmt::format("cannot write '{}'", path), [&] { file.write(bytes); });
 }
 
-void OutputFile::commit() {
-  if (!temporary.empty() && rename(temporary.c_str(), destination.c_str()) != 0)
+void OutputFile::commit(bool isDurable) {
+  if (temporary.empty())
+    return;
+  if ((isDurable && fsync(file.get()) != 0) ||
+      (isAnonymous &&
+       linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(),
+              AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
+      rename(temporary.c_str(), destination.c_str()) != 0)
     throw Error("cannot write '{}': {}", path, getSystemReason());
   temporary.clear();
 }

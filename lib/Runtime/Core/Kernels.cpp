@@ -4,11 +4,14 @@
 
 namespace rlxrt {
 
+void Kernels::add(const std::string &name, Entry kernel) {
+  if (!entries.try_emplace(name, std::move(kernel)).second)
+    throw Error("the kernel '{}' is defined twice", name);
+}
+
 void Kernels::load(const std::string &path) {
   about(path, [&] {
-    // Without a slash the dynamic linker would search its own folders.
-    auto library = std::make_shared<SharedObject>(
-        path.find('/') == std::string::npos ? "./" + path : path);
+    auto library = std::make_shared<SharedObject>(SharedObject::asFile(path));
     const RlxKernelLibrary *table =
         library->getFunction<decltype(&rlxGetKernelLibrary)>(
             "rlxGetKernelLibrary")();
@@ -20,14 +23,19 @@ void Kernels::load(const std::string &path) {
          std::span(table->kernels, table->numKernels)) {
       if (!kernel.name || !kernel.run)
         throw Error("a kernel lacks its name or its function");
-      if (!entries.try_emplace(kernel.name, Entry{kernel.run, library}).second)
-        throw Error("the kernel '{}' is defined twice", kernel.name);
+      add(kernel.name, [kernel, library](const RlxKernelCall &call) {
+        if (const char *reason = kernel.run(&call))
+          throw Error("the kernel '{}' failed: {}", kernel.name, reason);
+      });
     }
   });
 }
 
 const Kernels::Entry &Kernels::get(const std::string &name) const {
   auto found = entries.find(name);
+  if (found == entries.end() && name.starts_with(kMeshPrefix))
+    throw Error(
+        "the program has collectives, and so must be loaded with a mesh");
   if (found == entries.end())
     throw Error("no kernel library has the custom op '{}'", name);
   return found->second;
@@ -60,8 +68,7 @@ void BoundKernelCall::run(const RlxBuffer *buffers) {
   RlxKernelCall arguments{
       tensors.data(), call->numOperands, tensors.data() + call->numOperands,
       tensors.size() - call->numOperands, call->attributes.c_str()};
-  if (const char *reason = kernel.run(&arguments))
-    throw Error("the kernel '{}' failed: {}", call->name, reason);
+  kernel(arguments);
 }
 
 } // namespace rlxrt

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cstring>
+#include <utility>
 
 using nlohmann::json;
 
@@ -70,12 +71,16 @@ static std::pair<Bytes, Bytes> splitFile(Bytes file) {
   return {file.first(headerSize), file.subspan(headerSize)};
 }
 
-void Parameters::load(const std::string &path) {
+Metadata Parameters::load(const std::string &path) {
+  Metadata metadata;
   std::shared_ptr<FileContents> file = FileContents::read(path);
   about(path, [&] {
     std::pair<Bytes, Bytes> parts = splitFile(file->getBytes());
     try {
       json header = json::parse(asText(parts.first));
+      for (const auto &item : header["__metadata__"].items())
+        if (item.value().is_string())
+          metadata[item.key()] = item.value();
       header.erase("__metadata__");
       for (const auto &item : header.items()) {
         Entry entry = about(fmt::format("tensor '{}'", item.key()), [&] {
@@ -89,10 +94,11 @@ void Parameters::load(const std::string &path) {
       throw Error("malformed safetensors header: {}", error.what());
     }
   });
+  return metadata;
 }
 
-void Parameters::add(const std::string &name, const SharedTensor &tensor) {
-  if (!entries.emplace(name, Entry{{}, tensor.view, {}, tensor.owner}).second)
+void Parameters::add(const std::string &name, Entry entry) {
+  if (!entries.emplace(name, std::move(entry)).second)
     throw Error("there is a parameter '{}' already", name);
 }
 
@@ -107,6 +113,40 @@ std::vector<std::string> Parameters::getNames() const {
   for (const auto &[name, entry] : entries)
     names.push_back(name);
   return names;
+}
+
+void saveSafetensors(const std::string &path,
+                     std::span<const std::string> names,
+                     std::span<const SharedTensor> tensors,
+                     const Metadata &metadata) {
+  json header = json::object();
+  if (!metadata.empty())
+    header["__metadata__"] = metadata;
+  int64_t end = 0;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const TensorType &type = tensors[i].view.type;
+    if (!type.element->isFloat() || type.element->bits < 16 ||
+        header.contains(names[i]))
+      throw Error("cannot save '{}': it is not of floats, or its name is taken",
+                  names[i]);
+    std::string dtype(type.element->name);
+    for (char &letter : dtype)
+      letter =
+          static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    int64_t start = std::exchange(end, end + type.getByteSize());
+    header[names[i]] = {{"dtype", dtype},
+                        {"shape", type.shape},
+                        {"data_offsets", {start, end}}};
+  }
+  std::string text = header.dump();
+  uint64_t size = alignUp(std::ssize(text), sizeof(size));
+  text.resize(size, ' ');
+  OutputFile file(path);
+  file.write(std::as_bytes(std::span(&size, 1)));
+  file.write(asBytes(text));
+  for (const SharedTensor &tensor : tensors)
+    file.write(tensor.view.getBytes());
+  file.commit(/*isDurable=*/true);
 }
 
 } // namespace rlxrt

@@ -16,8 +16,8 @@ func.func @all_in_one_run(%x: !v, %z: !c, %q: !q, %token: !stablehlo.token) -> (
   %4 = stablehlo.add %q, %q : !q
   // expected-error @below {{cannot import 'stablehlo.outfeed': a program cannot talk to its host while it runs; use arguments and results}}
   %5 = "stablehlo.outfeed"(%x, %token) : (!v, !stablehlo.token) -> !stablehlo.token
-  // expected-error @below {{cannot import 'stablehlo.replica_id': programs for several devices are not supported}}
-  %6 = stablehlo.replica_id : tensor<ui32>
+  // expected-error @below {{cannot import 'stablehlo.collective_permute': process 0 has two sources}}
+  %6 = "stablehlo.collective_permute"(%x) {source_target_pairs = dense<0> : tensor<2x2xi64>} : (!v) -> !v
   // expected-error @below {{cannot import 'chlo.top_k': its operands give 'tensor<2xf32>', not 'tensor<3xf32>'}}
   %7:2 = chlo.top_k(%x, k = 2) : !v -> (tensor<3xf32>, tensor<3xi32>)
   return %2, %3, %4, %7#0 : !v, !c, !q, tensor<3xf32>

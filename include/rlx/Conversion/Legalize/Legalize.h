@@ -5,7 +5,12 @@
 
 namespace mlir::rlx {
 
+struct TargetDescription;
+
 class Interpreter;
+
+/// What `--rlx-legalize` does.
+LogicalResult legalize(ModuleOp module, TargetDescription target);
 
 /// Does what `--rlx-legalize=verify` does, but on the run of `module` whose
 /// values `interpreter` has kept.

@@ -5,6 +5,7 @@
 
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/MemoryBufferRef.h"
 
 namespace mlir::rlx {
 
@@ -30,6 +31,8 @@ struct TargetDescription {
   /// are reported as diagnostics.
   static FailureOr<TargetDescription> load(StringRef nameOrPath,
                                            MLIRContext *context);
+  static FailureOr<TargetDescription> parse(llvm::MemoryBufferRef text,
+                                            MLIRContext *context);
 
   std::string name;
   /// The text of its file, and of those that it extends.

@@ -1,8 +1,8 @@
 #ifndef RLX_DIALECT_STABLEHLO_SHARDYOPS_TD
 #define RLX_DIALECT_STABLEHLO_SHARDYOPS_TD
 
-// The sharding annotations that JAX prints even for one device. They change no
-// value, so what they say is kept only as text.
+// JAX's sharding annotations, and what `shard_map` becomes. What their
+// attributes say is kept as text; Sharding.h reads it.
 
 include "rlx/Dialect/StableHLO/StableHLOBase.td"
 
@@ -32,5 +32,22 @@ class Shardy_HintOp<string mnemonic>
 
 def Shardy_ShardingConstraintOp : Shardy_HintOp<"sharding_constraint">;
 def Shardy_ReshardOp : Shardy_HintOp<"reshard">;
+
+def Shardy_ManualComputationOp
+    : Op<Shardy_Dialect, "manual_computation", [RecursiveMemoryEffects]> {
+  let summary = "See [collectives](../mesh.md#collectives).";
+  let arguments = (ins Variadic<HLO_Tensor>:$tensors, AnyAttr:$in_shardings,
+                       AnyAttr:$out_shardings, AnyAttr:$manual_axes);
+  let results = (outs Variadic<HLO_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def Shardy_ReturnOp : Op<Shardy_Dialect, "return",
+    [Pure, Terminator, HasParent<"ManualComputationOp">]> {
+  let arguments = (ins Variadic<HLO_Tensor>:$results);
+  let assemblyFormat = "attr-dict ($results^ `:` type($results))?";
+}
 
 #endif // RLX_DIALECT_STABLEHLO_SHARDYOPS_TD

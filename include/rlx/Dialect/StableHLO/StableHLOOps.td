@@ -494,4 +494,47 @@ def StableHLO_CustomCallOp : StableHLO_Op<"custom_call", []> {
   }];
 }
 
+//===----------------------------------------------------------------------===//
+// Collectives
+//===----------------------------------------------------------------------===//
+
+class StableHLO_CollectiveOp<string mnemonic, dag attributes = (ins)>
+    : StableHLO_Op<mnemonic, [RecursiveMemoryEffects]> {
+  let summary = "See [collectives](../mesh.md#collectives).";
+  let arguments = !con((ins Variadic<HLO_Tensor>:$operands), attributes,
+                       (ins OptionalAttr<AnyAttr>:$channel_handle));
+  let results = (outs Variadic<HLO_Tensor>:$results);
+}
+
+defvar kGroups = (ins I64ElementsAttr:$replica_groups);
+defvar kGlobalGroups = !con(kGroups, (ins UnitAttr:$use_global_device_ids));
+
+def StableHLO_AllGatherOp : StableHLO_CollectiveOp<"all_gather",
+    !con(kGlobalGroups, (ins HLO_IntAttr:$all_gather_dim))>;
+
+def StableHLO_AllReduceOp : StableHLO_CollectiveOp<"all_reduce", kGlobalGroups> {
+  let regions = (region SizedRegion<1>:$computation);
+}
+
+def StableHLO_ReduceScatterOp : StableHLO_CollectiveOp<"reduce_scatter",
+    !con(kGlobalGroups, (ins HLO_IntAttr:$scatter_dimension))> {
+  let regions = (region SizedRegion<1>:$computation);
+}
+
+def StableHLO_AllToAllOp : StableHLO_CollectiveOp<"all_to_all",
+    !con(kGroups, (ins HLO_IntAttr:$split_dimension, HLO_IntAttr:$concat_dimension,
+                       HLO_IntAttr:$split_count))>;
+
+def StableHLO_CollectiveBroadcastOp
+    : StableHLO_CollectiveOp<"collective_broadcast", kGroups>;
+
+def StableHLO_CollectivePermuteOp : StableHLO_CollectiveOp<"collective_permute",
+    (ins I64ElementsAttr:$source_target_pairs)>;
+
+foreach op = [["PartitionId", "partition_id"], ["ReplicaId", "replica_id"]] in
+  def StableHLO_ # op[0] # Op : StableHLO_Op<op[1]> {
+    let results = (outs HLO_IntegerScalar:$result);
+    let assemblyFormat = "attr-dict `:` type($result)";
+  }
+
 #endif // RLX_DIALECT_STABLEHLO_STABLEHLOOPS_TD

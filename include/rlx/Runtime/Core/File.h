@@ -55,13 +55,16 @@ public:
   ~OutputFile();
 
   void write(Bytes bytes);
-  void commit();
+  /// If it `isDurable`, a loss of power too leaves the old file or the new.
+  void commit(bool isDurable = false);
 
 private:
   std::string path, destination;
   /// Empty for a device or pipe, which is written directly.
   std::string temporary;
   FileDescriptor file;
+  /// It has no name yet, so a process that is killed leaves nothing behind.
+  bool isAnonymous = false;
 };
 
 } // namespace rlxrt

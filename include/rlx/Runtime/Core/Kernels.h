@@ -6,6 +6,7 @@
 #include "rlx/Runtime/Core/Artifact.h"
 #include "rlx/Runtime/Core/SharedObject.h"
 
+#include <functional>
 #include <map>
 
 namespace rlxrt {
@@ -13,14 +14,17 @@ namespace rlxrt {
 /// The kernels for opaque custom ops, by name.
 class Kernels {
 public:
-  struct Entry {
-    decltype(RlxKernel::run) run = nullptr;
-    /// Keeps the code loaded.
-    std::shared_ptr<SharedObject> library;
-  };
+  /// It throws what it fails with.
+  using Entry = std::function<void(const RlxKernelCall &)>;
 
-  /// Adds those of a shared library. Throws if a name is taken.
+  /// The names of the kernels for collectives start with this.
+  static constexpr std::string_view kMeshPrefix = "rlx.";
+
+  /// These two throw if a name is taken.
+  void add(const std::string &name, Entry kernel);
+  /// Adds those of a shared library.
   void load(const std::string &path);
+  bool has(const std::string &name) const { return entries.contains(name); }
   /// Throws if there is none.
   const Entry &get(const std::string &name) const;
   std::vector<std::string> getNames() const;

@@ -8,6 +8,9 @@
 
 namespace rlxrt {
 
+/// The strings of a safetensors file's `__metadata__`.
+using Metadata = std::map<std::string, std::string>;
+
 /// Named tensors, in mapped safetensors files or in the caller's memory.
 class Parameters {
 public:
@@ -22,9 +25,12 @@ public:
   };
 
   /// Adds the tensors of a file. Throws if it is malformed or repeats a name.
-  void load(const std::string &path);
+  Metadata load(const std::string &path);
   /// Throws if the name is taken.
-  void add(const std::string &name, const SharedTensor &tensor);
+  void add(const std::string &name, Entry entry);
+  void add(const std::string &name, const SharedTensor &tensor) {
+    add(name, Entry{{}, tensor.view, {}, tensor.owner});
+  }
 
   /// Null if there is no such tensor.
   const Entry *find(const std::string &name) const;
@@ -33,6 +39,12 @@ public:
 private:
   std::map<std::string, Entry> entries;
 };
+
+/// The file is replaced at once, and is on the disk when this returns.
+void saveSafetensors(const std::string &path,
+                     std::span<const std::string> names,
+                     std::span<const SharedTensor> tensors,
+                     const Metadata &metadata = {});
 
 } // namespace rlxrt
 

@@ -8,6 +8,11 @@ namespace rlxrt {
 /// A loaded shared library.
 class SharedObject {
 public:
+  /// A name that keeps the dynamic linker from searching its own folders.
+  static std::string asFile(const std::string &path) {
+    return path.find('/') == std::string::npos ? "./" + path : path;
+  }
+
   /// Loads `name` as the dynamic linker finds it.
   explicit SharedObject(const std::string &name);
   /// Loads an image from memory.

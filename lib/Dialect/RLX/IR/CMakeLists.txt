@@ -1,6 +1,7 @@
 rlx_add_library(RLXDialect
   ActivationOps.cpp
   AttentionOps.cpp
+  CollectiveOps.cpp
   ContractionOps.cpp
   ControlFlowOps.cpp
   CustomOps.cpp

@@ -79,10 +79,18 @@ LogicalResult RLXDialect::verifyOperationAttribute(Operation *op,
       return emitError() << "`rlx.version` must be an integer";
     return checkVersion(version.getInt(), emitError);
   }
-  if (attribute.getName() != getTargetAttrHelper().getName())
+  if (attribute.getName() == getGradientAttrHelper().getName()) {
+    if (isa<CustomOp>(op) && isa<FlatSymbolRefAttr>(attribute.getValue()))
+      return success();
+    return emitError()
+           << "`rlx.gradient` must be on a custom op, and name a function";
+  }
+  if (attribute.getName() != getTargetAttrHelper().getName() &&
+      attribute.getName() != getStageIdAttrHelper().getName())
     return emitError() << "unknown attribute " << attribute.getName();
   if (!isa<StringAttr>(attribute.getValue()))
-    return emitError() << "`rlx.target` must be a string";
+    return emitError() << "`" << attribute.getName().getValue()
+                       << "` must be a string";
   return success();
 }
 

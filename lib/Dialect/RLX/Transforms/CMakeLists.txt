@@ -1,5 +1,21 @@
 rlx_add_library(RLXTransforms
+  Autodiff/Activity.cpp
+  Autodiff/Calls.cpp
+  Autodiff/Collective.cpp
+  Autodiff/Contraction.cpp
+  Autodiff/ControlFlow.cpp
+  Autodiff/Elementwise.cpp
+  Autodiff/Fused.cpp
+  Autodiff/Indexing.cpp
+  Autodiff/LinearAlgebra.cpp
+  Autodiff/Movement.cpp
+  Autodiff/Pullback.cpp
+  Autodiff/Reduction.cpp
+  Autodiff/Rules.cpp
+  Autodiff/Tape.cpp
+  Balance.cpp
   Band.cpp
+  Partition.cpp
   Raise.cpp
   RaiseActivations.cpp
   RaiseAttention.cpp

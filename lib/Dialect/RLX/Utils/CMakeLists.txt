@@ -2,5 +2,6 @@ rlx_add_library(RLXDialectUtils
   ComplexTerm.cpp
   Extents.cpp
   Formula.cpp
+  Functions.cpp
   TensorBuilder.cpp
   DEPENDS RLXDialect)

@@ -5,7 +5,7 @@
 
 namespace mlir::rlx {
 
-/// What a plugin knows of the `rlx.custom` ops of one name. Either function may
+/// What a plugin knows of the `rlx.custom` ops of one name. Any function may
 /// be null.
 struct CustomOpDefinition {
   /// The result types that `op` must have. A failure must have been reported.
@@ -14,6 +14,11 @@ struct CustomOpDefinition {
   /// other custom ops. If it declines, by `notifyMatchFailure`, `op` is opaque.
   std::function<FailureOr<SmallVector<Value>>(CustomOp op, PatternRewriter &)>
       lower;
+  /// Likewise builds the gradient of each input, or null for one that has none,
+  /// from those of the results. Without it the lowering is differentiated.
+  std::function<FailureOr<SmallVector<Value>>(CustomOp op, ValueRange gradients,
+                                              PatternRewriter &)>
+      gradient;
 };
 
 /// For a plugin to call as it is loaded; it is not thread-safe.

@@ -13,6 +13,9 @@ def RLX_CustomOp : RLX_Op<"custom", [Pure, AttrSizedOperandSegments,
     opaque, and calls the kernel of that name, which is given `attrs`. `sizes`
     are the dynamic extents of the results, which an opaque op needs.
 
+    The attribute `rlx.gradient` may name a function that takes the inputs and the
+    gradients of the results, and gives the gradients of the inputs.
+
     - (C1) `name` is not empty, and there is a result.
     - (C2) `sizes` is empty, or has one entry per dynamic extent of the results.
     - (C3) `lowering` is a function of one block, of the op's types.

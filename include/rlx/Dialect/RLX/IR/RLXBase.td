@@ -20,6 +20,8 @@ def RLX_Dialect : Dialect {
   let discardableAttrs = (ins
     "::mlir::IntegerAttr":$version,
     "::mlir::StringAttr":$target,
+    "::mlir::StringAttr":$stage_id,
+    "::mlir::FlatSymbolRefAttr":$gradient,
     "::mlir::StringAttr":$name,
     "::mlir::UnitAttr":$donated,
     "::mlir::TypeAttr":$holds

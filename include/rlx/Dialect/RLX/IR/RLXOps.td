@@ -3,6 +3,7 @@
 
 include "rlx/Dialect/RLX/IR/ActivationOps.td"
 include "rlx/Dialect/RLX/IR/AttentionOps.td"
+include "rlx/Dialect/RLX/IR/CollectiveOps.td"
 include "rlx/Dialect/RLX/IR/ContractionOps.td"
 include "rlx/Dialect/RLX/IR/ControlFlowOps.td"
 include "rlx/Dialect/RLX/IR/CustomOps.td"

@@ -11,13 +11,38 @@ def RaisePass : Pass<"rlx-raise", "ModuleOp"> {
     - Means, `sigmoid`, `silu`, `gelu` and `gelu_approx`.
     - Along the last axis, `softmax`, `layer_norm` and `rms_norm`.
     - `rope`, by halves, by even and odd channels, or by "rotate half".
-    - `attention`, with its axes in any order, a scale, a soft cap, and a mask
+    - `attention`, with its axes in any order, grouped heads, a scale, a soft cap, and a mask
       or a bias. It gets a `fill`, and so means just what the program did. A
       mask of iotas on static extents becomes `causal` or `sliding_window`.
 
     Expects canonical IR after CSE. A module that has been legalized is left
     alone.
   }];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
+def PartitionPass : Pass<"rlx-partition", "ModuleOp"> {
+  let summary = "Splits each public function into stages for a pipeline";
+  let description = [{
+    The function becomes one call for each stage, and computes what it did. The
+    ops stay in their order. What depends only on weights is copied into each
+    stage that needs it, and so is not numbered among the ops.
+
+    By default the slowest stage's estimated cost is within 5% of the least that
+    it can be, and within that the fewest bytes cross. That may take fewer stages
+    than there are workers. A call of a function that has a `stage_id`, and has
+    been kept by `no_inline`, is a stage of its own and takes no worker.
+  }];
+  let options = [
+    Option<"workers", "workers", "int64_t", "2",
+           "How many ranks can compile a stage">,
+    ListOption<"cuts", "cuts", "int64_t",
+               "The op that each stage but the first starts at">,
+    ListOption<"stageOfOp", "stage-of-op", "int64_t",
+               "The stage of each op, which must never decrease">,
+    ListOption<"weights", "weights", "std::string",
+               "The names of the arguments that are weights">
+  ];
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
 

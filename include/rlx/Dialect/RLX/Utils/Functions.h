@@ -1,0 +1,25 @@
+#ifndef RLX_DIALECT_RLX_UTILS_FUNCTIONS_H
+#define RLX_DIALECT_RLX_UTILS_FUNCTIONS_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::rlx {
+
+/// The function called `function`, or if that is empty `main` or the only
+/// public one.
+FailureOr<func::FuncOp> chooseFunction(ModuleOp module, StringRef function);
+
+/// What a parameter file may call an argument.
+struct ArgumentName {
+  /// `arg3` if it was given none.
+  std::string name;
+  /// `arg3` too, unless something else has that name.
+  std::string alias;
+};
+
+SmallVector<ArgumentName> nameArguments(func::FuncOp function);
+
+} // namespace mlir::rlx
+
+#endif // RLX_DIALECT_RLX_UTILS_FUNCTIONS_H

@@ -1,0 +1,35 @@
+#ifndef RLX_RUNTIME_MESH_ACTIVATION_H
+#define RLX_RUNTIME_MESH_ACTIVATION_H
+
+#include "rlx/Runtime/Core/Memory.h"
+#include "rlx/Runtime/Core/Stage.h"
+
+namespace rlxrt {
+
+/// The tensors that pass from one stage to the next for one input.
+struct Activation {
+  void add(std::string name, SharedTensor tensor);
+  /// The tensor of each of `wanted`. Those that have no name stand in, in
+  /// order, for the names that are not there. Throws if one is missing.
+  std::vector<SharedTensor> select(std::span<const std::string> wanted) const;
+
+  /// What a stage with `ports` sends on, after this has given it `results`.
+  Activation advance(const Ports &ports,
+                     std::vector<SharedTensor> results) const;
+
+  std::vector<std::string> names;
+  std::vector<SharedTensor> tensors;
+};
+
+/// A stage that is ready to run.
+class StageRunner {
+public:
+  virtual ~StageRunner() = default;
+
+  /// Checks the types first. The result may share memory with `input`.
+  virtual Activation run(const Activation &input) = 0;
+};
+
+} // namespace rlxrt
+
+#endif // RLX_RUNTIME_MESH_ACTIVATION_H

@@ -1,0 +1,92 @@
+#ifndef RLX_RUNTIME_MESH_ENVIRONMENT_H
+#define RLX_RUNTIME_MESH_ENVIRONMENT_H
+
+// The process's MPI: its start and end, and its calls that cannot time out.
+
+#include <mpi.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace rlxrt {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Throws MPI's reason unless `code` is success.
+void checkMPI(int code, std::string_view function);
+
+/// Starts MPI, unless the program has. It then ends at exit.
+void startMPI(Seconds timeout);
+
+/// Makes an MPI call that blocks, on another thread. Returns false if that has
+/// not come back in time; MPI is then abandoned. So `call` must own all it
+/// uses.
+[[nodiscard]] bool callBlocking(Seconds timeout, std::function<void()> call);
+
+/// From now on MPI is not called, and not ended either, which would wait for a
+/// rank that is lost. `mpirun` ends the job when this process exits.
+void abandonMPI();
+bool isMPIUsable();
+
+/// Held while a mesh is used. It throws if another thread is using any, since
+/// waiting for that one would have no deadline.
+class MPILock {
+public:
+  MPILock();
+
+private:
+  std::unique_lock<std::recursive_mutex> lock;
+};
+
+/// Runs `close` before MPI ends, unless this has been destroyed by then. The
+/// newest runs first.
+class BeforeMPIEnds {
+public:
+  explicit BeforeMPIEnds(std::function<void()> close);
+  BeforeMPIEnds(const BeforeMPIEnds &) = delete;
+  BeforeMPIEnds &operator=(const BeforeMPIEnds &) = delete;
+  ~BeforeMPIEnds();
+
+  static void runAll();
+
+private:
+  std::function<void()> close;
+};
+
+/// Notices a one-sided call that does not return. Those are too frequent for
+/// `callBlocking`, and cannot be interrupted, so it can only tell someone.
+class Watchdog {
+public:
+  using Handler = std::function<void(const std::string &message)>;
+
+  Watchdog(Seconds timeout, Handler handler);
+
+  /// Makes `call`, which involves the rank `peer`.
+  template <typename Call>
+  int watch(int peer, Call call) {
+    watched = peer;
+    ++edges;
+    int code = call();
+    ++edges;
+    return code;
+  }
+
+private:
+  void patrol(const std::stop_token &stop, Seconds timeout,
+              const Handler &handler) const;
+
+  /// Odd during a call.
+  std::atomic<uint64_t> edges = 0;
+  std::atomic<int> watched = 0;
+  std::jthread thread;
+};
+
+} // namespace rlxrt
+
+#endif // RLX_RUNTIME_MESH_ENVIRONMENT_H

@@ -1,0 +1,51 @@
+"""Roles, placement, serving and direct channels, under mpirun."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import BIN
+from mesh_scenarios import SCENARIOS
+from ranks import TRANSPORTS, mpirun
+
+SCRIPT = Path(__file__).with_name("mesh_scenarios.py")
+LOST = "a_deadline_names_the_rank_that_holds_all_up"
+ON_BOTH = {"m1", "m2", "board_fails", "weights_names_and_sizes", "a_stop_is_a_clean_exit"}
+ON_BOTH |= {"unread_activations_do_not_block_the_end", "a_pipeline_with_a_loopback_board"}
+CASES = [(n, t) for n in SCENARIOS for t in TRANSPORTS if t == "messages" or n in ON_BOTH]
+
+
+@pytest.mark.parametrize(("name", "transport"), CASES)
+def test_scenario(name, transport, tmp_path):
+    done = mpirun(SCENARIOS[name][0], sys.executable, SCRIPT, name, transport, cwd=tmp_path)
+    assert done.returncode == (7 if name == LOST else 0), done.stderr
+
+
+def test_opening_has_a_deadline():
+    program = "import rlx.mesh; rlx.mesh.Mesh(timeout=1)"
+    done = mpirun(1, sys.executable, "-c", program, ":", "-n", 1, "sleep", 100)
+    assert done.returncode != 0
+    assert "not every rank has started MPI" in done.stderr
+
+
+def run_gtest(ranks, pattern, env=()):
+    done = mpirun(ranks, BIN / "rlx-mesh-tests", f"--gtest_filter={pattern}", env=env)
+    assert "FAILED" not in done.stdout, done.stdout
+    assert "0 tests from" not in done.stdout.replace("10 tests", "")
+    return done
+
+
+@pytest.mark.parametrize(
+    ("ranks", "pattern"),
+    [(3, f"Ranks.Invariant{n}*") for n in (1, 2, 3, 5, 6, 7, 8)]
+    + [(4, "Ranks.Invariant5*"), (5, "Ranks.Invariant5*")]
+    + [(3, "AtExit.*"), (3, "Ranks.*-*Invariant*")],
+)
+def test_direct_channels(ranks, pattern):
+    done = run_gtest(ranks, pattern)
+    assert (done.returncode, done.stdout.count("[  PASSED  ]")) == (0, ranks), done.stderr
+
+
+def test_a_payload_of_another_length_is_refused():
+    assert "[  PASSED  ] 1 test" in run_gtest(2, "Lost.*").stdout

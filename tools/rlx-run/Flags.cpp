@@ -1,0 +1,94 @@
+#include "Flags.h"
+
+#include "Values.h"
+
+#include "rlx/Runtime/Core/HostCpu.h"
+#include "rlx/Runtime/Core/ThreadPool.h"
+
+using namespace rlxrt;
+
+namespace rlxtool {
+
+void Flags::addTo(CLI::App &app) {
+  program.addTo(app, "An artifact or MLIR, or - for the standard input");
+  // One value per flag, so that CLI11 does not split it at commas.
+  auto addRepeated = [&](const std::string &name,
+                         std::vector<std::string> &values,
+                         const std::string &help) {
+    return app.add_option(name, values, help)->allow_extra_args(false);
+  };
+  addRepeated("--input", inputs,
+              "One per argument, in order: @x.npy or \"2x2xf32=1 2 3 4\"");
+  addRepeated("--output", outputs,
+              "One per result: @y.npy, @y.bin, or - to print it (the default)")
+      ->check(checkOutputSpelling);
+  addRepeated("--expected_output", expectedOutputs,
+              "One per result, spelled like an input; a mismatch is an error");
+  app.add_option("--threads", threads,
+                 "Default: the cores that this process may use")
+      ->check(CLI::Range(1, ThreadPool::kMaxThreads));
+  app.add_flag("--verify", verify,
+               "Check each rewrite, and the results, against the interpreter");
+  app.add_flag("--benchmark", benchmark,
+               "Warm up, repeat, and end with one line of JSON");
+  app.add_flag("--profile{-}", profile,
+               "Print a table of kernels; --profile=FILE also writes a Chrome "
+               "trace");
+
+  addMeshFlags(app);
+}
+
+void Flags::addMeshFlags(CLI::App &app) {
+  app.option_defaults()->group("Under mpirun");
+  app.add_flag(
+         "--pipeline", pipeline,
+         "Split the program over the ranks; --input and --output may then be "
+         "given for several calls")
+      ->excludes("--verify", "--profile");
+  app.add_option("--train", train,
+                 "Run this training job, on one rank or many, and no program")
+      ->excludes("program", "--pipeline", "--function", "--input", "--output",
+                 "--expected_output", "--verify", "--benchmark", "--profile");
+  app.get_option("program")->required(false);
+  app.add_option("--cuts", cuts, "The ops that stages start at, like 12,40")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option(
+         "--board", boards,
+         "A board's driver, for this rank or as RANK:DRIVER for that one")
+      ->allow_extra_args(false);
+  app.add_option("--transport", transport, "How activations travel")
+      ->check(CLI::IsMember({"messages", "direct"}));
+  app.add_option("--timeout", timeout,
+                 "The seconds that any one wait may take; 120 by default")
+      ->check(CLI::Range(1e-3, 1e7));
+  app.add_option(
+         "--plan", planRanks,
+         "Only print the stages that so many ranks would get; needs no MPI")
+      ->check(CLI::Range(1, 1 << 16));
+  app.add_flag("--list-ops", listOps, "With --plan, also number the ops")
+      ->needs("--plan");
+  app.final_callback([this] {
+    if (train.empty() && program.path.empty())
+      throw CLI::RequiredError("program");
+    if (!pipeline && planRanks == 0 &&
+        !(cuts.empty() && (boards.empty() || !train.empty())))
+      throw CLI::RequiresError(cuts.empty() ? "--board" : "--cuts",
+                               "--pipeline");
+  });
+}
+
+int Flags::getThreads(bool sharesHost) const {
+  if (threads > 0)
+    return threads;
+  const char *text =
+      sharesHost ? std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE") : nullptr;
+  long numRanks = std::max(text ? std::strtol(text, nullptr, 10) : 1, 1L);
+  long share =
+      std::max<long>(std::thread::hardware_concurrency() / numRanks, 1);
+  return numRanks == 1
+             ? getAvailableCores()
+             : static_cast<int>(std::min<long>(getAvailableCores(), share));
+}
+
+} // namespace rlxtool
