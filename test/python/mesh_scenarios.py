@@ -219,8 +219,13 @@ def a_stop_is_a_clean_exit(mesh):
 @on(2)
 def unread_activations_do_not_block_the_end(mesh):
     if mesh.rank == 1:
+        Path("sending").touch()
         mesh.send(np.zeros(1 << 18, "f4"))
         mesh.end_stream()
+    while not Path("sending").exists():
+        time.sleep(0.01)
+    mesh.close()
+    refuses(mesh.receive, "the mesh is closed")
 
 
 @on(3)

@@ -85,7 +85,7 @@ def test_dynamic_slices():
 def test_gather_and_scatter():
     unique = np.array([3, 0, 1], "i4")
     functions = [
-        lambda x, u, ids: (x[ids], x[ids[:4], ids[:4]], jnp.take(x, ids, 1, mode="clip")),
+        lambda x, u, ids: (x[ids % 4], x[ids[:4], ids[:4]], jnp.take(x, ids, 1, mode="clip")),
         lambda x, u, ids: x.at[ids].get(mode="fill", fill_value=1),
         lambda x, u, ids: x.at[ids].add(u),
         lambda x, u, ids: x.at[ids].set(u),

@@ -44,8 +44,11 @@ def test_example_of_the_reference(example, tmp_path):
     """The oracle is a central difference in `f64`, along a random direction for each operand."""
     arguments = ", ".join(f"{name}: {type}" for name, type in example.operands.items())
     results = [type.replace("f32", "f64") for type in example.results]
+    # An exclusive `cummax` starts at -inf, and `minimal` has no exact `fma` of `f64`.
+    op = re.sub(r"(cummax.*) exclusive", r"\1", example.text)
+    op = re.sub(r"(fma .*) :", r"\1 exact = false :", op)
     text = f"""func.func @main({arguments}) -> tensor<f64> {{
-        %result:{len(results)} = {example.text}
+        %result:{len(results)} = {op}
         {sum_up(results)} }}""".replace("f32", "f64")
     types = [split_type(type) for type in example.operands.values()]
     inputs = [random(s, (DTYPES | {"f32": "f8"})[e], i) for i, (s, e) in enumerate(types)]

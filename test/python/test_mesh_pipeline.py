@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import export
+from safetensors.numpy import save_file
 
 from harness import BIN, ROOT, assert_close, random, split_weights, tool
 from ranks import LIB, TRANSPORTS, mpirun, rlx_run, run_on
@@ -102,7 +103,7 @@ def test_a_cut_anywhere_keeps_extents_loops_and_types(tmp_path):
             assert_close(result, want)
 
 
-def test_the_plan_is_even_and_cuts_where_it_is_narrow():
+def test_the_plan_is_even_and_cuts_where_it_is_narrow(tmp_path):
     def function(x, *weights):
         for up, down in zip(weights[::2], weights[1::2], strict=True):
             x = jnp.tanh(x @ up) @ down
@@ -110,8 +111,10 @@ def test_the_plan_is_even_and_cuts_where_it_is_narrow():
 
     shapes = [(128, 64), *[(64, 512), (512, 64)] * 12]
     text = jax.jit(function).lower(*(jax.ShapeDtypeStruct(s, "f4") for s in shapes)).as_text()
+    save_file({f"arg{i}": random(shapes[i]) for i in range(1, 25)}, tmp_path / "w")
     for ranks in (2, 3, 4):
-        rows = tool("rlx-run", "-", f"--plan={ranks}", input=text).stdout.splitlines()[1:]
+        flags = [f"--plan={ranks}", f"--parameters={tmp_path}/w"]
+        rows = tool("rlx-run", "-", *flags, input=text).stdout.splitlines()[1:]
         assert [row.split()[2] for row in rows] == [f"{1 / ranks:.0%}"] * ranks
         assert [row.split()[5:7] for row in rows] == [["33", "kB"]] * ranks
 

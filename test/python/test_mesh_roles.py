@@ -29,10 +29,10 @@ def test_opening_has_a_deadline():
     assert "not every rank has started MPI" in done.stderr
 
 
-def run_gtest(ranks, pattern, env=()):
-    done = mpirun(ranks, BIN / "rlx-mesh-tests", f"--gtest_filter={pattern}", env=env)
+def run_gtest(ranks, pattern):
+    done = mpirun(ranks, BIN / "rlx-mesh-tests", f"--gtest_filter={pattern}", "--gtest_color=no")
     assert "FAILED" not in done.stdout, done.stdout
-    assert "0 tests from" not in done.stdout.replace("10 tests", "")
+    assert "Running 0 tests" not in done.stdout
     return done
 
 

@@ -29,7 +29,7 @@ def loss(x, y, up, down):
     return ((jnp.tanh(x @ up) @ down - y) ** 2).mean()
 
 
-def write_job(folder, batch, function=loss, extra=(), **settings):
+def write_job(folder, batch, function=loss, extra=(), /, **settings):
     text = jax.jit(function).lower(X[:batch], Y[:batch], *START.values(), *extra).as_text()
     (folder / "m.mlir").write_text(text)
     save_file(START, folder / "start.safetensors")

@@ -1,5 +1,7 @@
 #include "Families.h"
 
+#include "rlx/Dialect/RLX/Utils/Mesh.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -11,7 +13,7 @@ static LogicalResult checkSpeculation(Operation *op, Formula &f) {
   StringRef obstacle;
   op->walk([&](Operation *nested) {
     auto loop = dyn_cast<WhileOp>(nested);
-    if (isa<CustomOp>(nested))
+    if (isa<CustomOp>(nested) && !isRuntimeCall(nested))
       obstacle = "an opaque custom op";
     else if (loop && !loop.getMaxIterations())
       obstacle = "a while without max_iterations";

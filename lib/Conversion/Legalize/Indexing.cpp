@@ -75,7 +75,7 @@ static LogicalResult decomposeKVAppend(KVAppendOp op,
   if (!op.getPrefix().use_empty()) {
     // Where the cache is updated anyway, a part of it needs no copy.
     if (!op.getUpdated().use_empty()) {
-      Value updated = replaceRange(b, cache, row, axis, position);
+      Value updated = b.clone(*op)->getResult(0);
       return b.replace(rewriter, op,
                        {updated, b.narrow(updated, axis, 0, position + 1)});
     }

@@ -32,9 +32,8 @@ func.func @contiguous_prefix(%cache: tensor<1x4xf32>, %row: tensor<1x1xf32>, %at
 }
 
 // CHECK-LABEL: @strided_prefix
-// CHECK: %[[HEAD:.+]] = rlx.narrow %arg0 axis = 1
-// CHECK-NEXT: %[[PREFIX:.+]] = rlx.concat %[[HEAD]], %arg1 axis = 1
-// CHECK-NEXT: %[[UPDATED:.+]], %{{.+}} = rlx.kv_append
+// CHECK: %[[UPDATED:.+]], %{{.+}} = rlx.kv_append
+// CHECK: %[[PREFIX:.+]] = rlx.narrow %[[UPDATED]] axis = 1
 // CHECK-NEXT: return %[[UPDATED]], %[[PREFIX]]
 func.func @strided_prefix(%cache: tensor<2x4xf32>, %row: tensor<2x1xf32>, %at: tensor<i32>) -> (tensor<2x4xf32>, tensor<2x?xf32>) {
   %0:2 = rlx.kv_append %cache, %row, %at axis = 1 : tensor<2x4xf32>, tensor<2x1xf32>, tensor<i32> -> tensor<2x?xf32>

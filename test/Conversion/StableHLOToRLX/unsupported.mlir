@@ -4,7 +4,7 @@
 !c = tensor<4xcomplex<f32>>
 !q = tensor<4x!quant.uniform<i8:f32, 0.5>>
 
-func.func @all_in_one_run(%x: !v, %z: !c, %q: !q, %token: !stablehlo.token) -> (!v, !c, !q, tensor<3xf32>) {
+func.func @all_in_one_run(%x: !v, %z: !c, %q: !q, %token: !stablehlo.token) -> (!v, !v, !c, !q, tensor<3xf32>) {
   // expected-error @below {{cannot import 'chlo.broadcast_zeta': the op is not supported}}
   %0 = chlo.broadcast_zeta %x, %x : (!v, !v) -> !v
   %1 = stablehlo.add %0, %x : !v
@@ -20,5 +20,5 @@ func.func @all_in_one_run(%x: !v, %z: !c, %q: !q, %token: !stablehlo.token) -> (
   %6 = "stablehlo.collective_permute"(%x) {source_target_pairs = dense<0> : tensor<2x2xi64>} : (!v) -> !v
   // expected-error @below {{cannot import 'chlo.top_k': its operands give 'tensor<2xf32>', not 'tensor<3xf32>'}}
   %7:2 = chlo.top_k(%x, k = 2) : !v -> (tensor<3xf32>, tensor<3xi32>)
-  return %2, %3, %4, %7#0 : !v, !c, !q, tensor<3xf32>
+  return %6, %2, %3, %4, %7#0 : !v, !v, !c, !q, tensor<3xf32>
 }

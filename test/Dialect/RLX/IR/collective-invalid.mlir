@@ -19,7 +19,7 @@ func.func @all_reduce_c2_groups(%x: tensor<6xf32>) {
 // -----
 
 func.func @all_gather_c3_axis(%x: tensor<6xf32>) {
-  // expected-error @below {{axis 1 is out of range for a rank-1 input}}
+  // expected-error @below {{axis 1 is out of range for rank 1}}
   %0 = rlx.all_gather %x axis = 1 ranks = [0, 1] group_size = 2
       : tensor<6xf32> -> tensor<12xf32>
   return

@@ -38,8 +38,13 @@ void Activity::visit(Operation *op) {
     return visitLoop(op, scan.getRegion().front(), op->getOperands());
   if (auto loop = dyn_cast<WhileOp>(op))
     return visitLoop(op, loop.getBodyRegion().front(), op->getOperands());
-  if (isa<SortOp>(op))
-    return markEach(op->getOperands());
+  if (isa<ReduceOp, SortOp>(op)) {
+    // Bits that are sorted or reduced are keys, and only their order is used.
+    for (auto [input, result] : llvm::zip_equal(op->getOperands(), op->getResults()))
+      if (isVaried(input) && isa<FloatType>(getElementTypeOrSelf(input)))
+        mark(result);
+    return;
+  }
   if (isa<IfOp>(op)) {
     for (Region &branch : op->getRegions()) {
       visit(branch.front());
