@@ -23,11 +23,13 @@ from timing import print_header, print_row, summarize, time_calls
 
 TOKENS = 128
 PROMPT = "The capital of France is"
-TEXT = """A compiler translates a program from one language into another. It first reads the text and
-builds a tree, and then checks that every name is declared and every type agrees. Most of its time goes
-into optimization: it removes work that is repeated, moves computations out of loops, and chooses the
-registers that will hold each value. At last it writes machine code, which a linker joins with libraries."""
-KINDS = {"bf16": gguf.GGMLQuantizationType.BF16, "int8": gguf.GGMLQuantizationType.Q8_0}
+TEXT = """A compiler translates a program from one language into another. It first reads the text
+and builds a tree, and then checks that every name is declared and every type agrees. Most of its
+time goes into optimization: it removes work that is repeated, moves computations out of loops, and
+chooses the registers that will hold each value. At last it writes machine code, which a linker
+joins with libraries."""
+# llama.cpp gets the fastest of its formats of each width.
+KINDS = {"bf16": ["BF16", "F16"], "int8": ["Q8_0"]}
 
 
 def write_gguf(source: Path, path: Path, kind: gguf.GGMLQuantizationType) -> None:
@@ -92,8 +94,9 @@ def bench_decoding(folder: Path, rounds: int) -> None:
         "weights", "RLX tokens/s", "llama.cpp tokens/s", "speed ratio", f"of {peak:.0f} GB/s"
     )
     for name, model in models.items():
-        path = folder / f"{name}.gguf"
-        write_gguf(source, path, KINDS[name])
+        for kind in KINDS[name]:
+            write_gguf(source, folder / kind, gguf.GGMLQuantizationType[kind])
+        path = max((folder / kind for kind in KINDS[name]), key=time_llama_cpp)
         ours = tokenizer.decode(
             [*itertools.islice(model.generate(tokenizer.encode(PROMPT).ids), 2)]
         )
@@ -106,7 +109,9 @@ def bench_decoding(folder: Path, rounds: int) -> None:
             math.prod(shape) * np.dtype(kind).itemsize for shape, kind in model.types.values()
         )
         share = statistics.median(a for a, _ in pairs) * size / 1e9 / peak
-        print_row(name, *speeds, summarize([a / b for a, b in pairs]), f"{share:.0%}")
+        print_row(
+            f"{name}, {path.name}", *speeds, summarize([a / b for a, b in pairs]), f"{share:.0%}"
+        )
 
     tokens, logits = tokenizer.encode(TEXT.replace("\n", " ")).ids, []
     for model in models.values():

@@ -169,7 +169,9 @@ def serve(network: str, engine: str, threads: int, pipe: Connection) -> None:
     try:
         expected = job.get_example()["output"]
         call = ENGINES[engine](job)
-        np.testing.assert_allclose(call(), expected, rtol=0, atol=1e-3 * np.abs(expected).max())
+        start, got = time.perf_counter(), call()
+        is_slow = time.perf_counter() - start > 5
+        np.testing.assert_allclose(got, expected, rtol=0, atol=1e-3 * np.abs(expected).max())
     except Exception as error:
         return pipe.send(f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")
     # The peak is that of the calls, and not of an export.
@@ -178,7 +180,8 @@ def serve(network: str, engine: str, threads: int, pipe: Connection) -> None:
     Path("/proc/self/clear_refs").write_text("5")
     pipe.send(job.compile_seconds)
     while pipe.recv():
-        pipe.send((time_calls(call, min_runs=3, seconds=0.6), read_megabytes("VmHWM")))
+        milliseconds = time_calls(call, min_runs=1 if is_slow else 3, seconds=0.6)
+        pipe.send((milliseconds, read_megabytes("VmHWM")))
 
 
 class Engine:

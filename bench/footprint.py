@@ -25,13 +25,15 @@ ATTENTION = f"""func.func @main(%q: {LONG}, %k: {LONG}, %v: {LONG}) -> {LONG} {{
 }}"""
 
 
-def run(program: Program, *arguments: str, cache_mb: int = 0) -> tuple[str, float, float]:
+def run(
+    program: Program, *arguments: str, cache_mb: int = 0, results: int = 2
+) -> tuple[str, float, float]:
     """The output, the seconds and the peak resident megabytes."""
     environment = os.environ | {"RLX_CACHE_DIR": str(program.folder), "RLX_CACHE_MB": str(cache_mb)}
     command = ["/usr/bin/time", "-f%M", str(TOOLS / "rlx-run"), *arguments, *program.flags]
     start = time.perf_counter()
     done = subprocess.run(
-        [*command, "--output="],
+        [*command, *["--output="] * results],
         cwd=program.folder,
         env=environment,
         capture_output=True,
@@ -69,7 +71,8 @@ def bench_footprint(folder: Path, rounds: int) -> None:
         print_row(name, f"{compiling:.2f}", f"{loading:.2f}", f"{peak:.0f}", f"{peak / size:.2f}")
 
     x = draw(1, 12, 8192, 64)
-    _, seconds, peak = run(Program(folder / "attention", ATTENTION, [x] * 3, {}), "program.rlx")
+    attention = Program(folder / "attention", ATTENTION, [x] * 3, {})
+    _, seconds, peak = run(attention, "program.rlx", results=1)
     print_header(
         "causal attention, 12 heads of 64", "s", "peak MB", "operands and result MB", "scores MB"
     )

@@ -21,9 +21,12 @@ Results = dict[str, Engine]
 def race(network: str, entrants: Mapping[str, tuple[str, int]], rounds: int) -> Results:
     engines = {key: Engine(network, *entrant) for key, entrant in entrants.items()}
     running = {key: engine for key, engine in engines.items() if not engine.failure}
-    for _ in range(rounds):
+    for turn in range(rounds):
+        # One that has taken four times as long as another cannot be the fastest peer.
+        limit = 4 * min(engine.times[0] for engine in running.values()) if turn else 0
         for engine in running.values():
-            engine.take_turn()
+            if not turn or engine.times[0] < limit:
+                engine.take_turn()
     for key, engine in engines.items():
         engine.close()
         if engine.failure:
@@ -36,7 +39,7 @@ def get_time(engine: Engine) -> float:
 
 
 def divide(slow: Engine, fast: Engine) -> list[float]:
-    return [a / b for a, b in zip(slow.times, fast.times, strict=True)]
+    return [a / b for a, b in zip(slow.times, fast.times, strict=False)]
 
 
 def compare_with_fastest(results: Results) -> list[float]:

@@ -22,8 +22,10 @@ from footprint import bench_footprint
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
 from measure import Array, Comparison, Program, compare, draw_weights
+from mesh import bench_pipeline, bench_rank_memory, bench_transport
 from ranking import bench_networks, bench_threads
 from timing import print_header, print_row
+from training import bench_training
 from untuned import bench_untuned
 
 TOKENS = 128
@@ -92,6 +94,10 @@ OTHERS = [
     bench_threads,
     bench_decoding,
     bench_footprint,
+    bench_pipeline,
+    bench_transport,
+    bench_rank_memory,
+    bench_training,
     bench_dynamic,
     bench_call,
     bench_scan,

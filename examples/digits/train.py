@@ -15,6 +15,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 import rlx.mesh
+from start import make_weights
 
 BATCH, EPOCHS = 16, 30
 
@@ -33,7 +34,7 @@ def write_job(folder: Path) -> None:
     save_file({"images": images[:cut], "labels": labels[:cut]}, folder / "train.safetensors")
     save_file({"images": images[cut:], "labels": labels[cut:]}, folder / "test.safetensors")
 
-    weights = net.make_weights()
+    weights = make_weights()
     save_file(weights, folder / "start.safetensors")
     programs = {
         "loss": jax.jit(net.loss).lower(images[:BATCH], labels[:BATCH], weights),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from jax.sharding import PartitionSpec as P  # noqa: N817
+from jax.sharding import PartitionSpec as P
 from safetensors.numpy import save_file
 
 BATCH, WIDTH, HIDDEN = 32, 256, 1536

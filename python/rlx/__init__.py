@@ -12,7 +12,18 @@ from rlx._graph import Graph, compile
 from rlx._program import Program, TensorType, load, load_plugin
 from rlx._tensor import Tensor
 
-__all__ = ["Error", "Graph", "Program", "Tensor", "TensorType", "compile", "grad", "load", "load_plugin", "value_and_grad"]
+__all__ = [
+    "Error",
+    "Graph",
+    "Program",
+    "Tensor",
+    "TensorType",
+    "compile",
+    "grad",
+    "load",
+    "load_plugin",
+    "value_and_grad",
+]
 
 if TYPE_CHECKING:
     import rlx.jax as jax  # noqa: F401

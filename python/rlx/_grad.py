@@ -21,7 +21,9 @@ def differentiate(function: Builder | Graph, wrt: int | Sequence[int], keeps_val
 
     def build(inputs: list[Tensor]) -> list[Tensor]:
         try:
-            handles = _compiler.add_gradients(adapt_builder(forward), map(unwrap, inputs), positions)
+            handles = _compiler.add_gradients(
+                adapt_builder(forward), map(unwrap, inputs), positions
+            )
         except Error as error:
             raise error from state.take_cause()
         return [Tensor(handle) for handle in handles[0 if keeps_value else 1 :]]

@@ -32,7 +32,6 @@ class Mesh:
         self, loader: Loader, resolve: Callable[[str, str], object] | None, control: Control, /
     ) -> _Fields: ...
     def serve_board(self, board: Board, control: Control, /) -> _Fields: ...
-
     def train(
         self,
         loader: Loader,

@@ -48,7 +48,7 @@ def refuses(action, *phrases):
     try:
         action()
     except rlx.Error as error:
-        assert all(phrase in str(error) for phrase in phrases), error  # noqa: PT017
+        assert all(phrase in str(error) for phrase in phrases), error
     else:
         raise AssertionError(f"nothing was refused with {phrases}")
 

@@ -161,7 +161,9 @@ def test_linear_algebra():
 
 def test_branches_and_loops():
     def branch(x, y, flag):
-        return lax.cond(flag, lambda: jnp.log(jnp.abs(x)) * y, lambda: jnp.sqrt(-1 - y * y).sum() + x)
+        return lax.cond(
+            flag, lambda: jnp.log(jnp.abs(x)) * y, lambda: jnp.sqrt(-1 - y * y).sum() + x
+        )
 
     def switch(x, y, flag):
         return lax.switch(flag + 1, [jnp.multiply, lambda a, b: a, jnp.arctan2], x, y)
@@ -216,13 +218,15 @@ def test_a_convolutional_net():
         for w in (first, second):
             x = lax.conv_general_dilated(x, w, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
             x = (x - x.mean((0, 1, 2))) * lax.rsqrt(x.var((0, 1, 2)) + 1e-5)
-            x = lax.reduce_window(jax.nn.relu(x), -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+            x = lax.reduce_window(
+                jax.nn.relu(x), -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID"
+            )
         scores = jax.nn.log_softmax(x.reshape(len(x), -1) @ dense)
         return -jnp.take_along_axis(scores, labels[:, None], 1).mean()
 
     weights = [random(shape) / 4 for shape in [(3, 3, 1, 8), (3, 3, 8, 20), (80, 10)]]
     text = check_gradients(net, random((5, 8, 8, 1)), np.arange(5, dtype="i4"), *weights)
-    for op in ("conv2d_backward_input", "conv2d_backward_weight", "relu_backward"):
+    for op in ("conv2d_backward_input", "conv2d_backward_weight", "max_pool2d_backward"):
         assert f"rlx.{op} " in text
 
 

@@ -62,14 +62,18 @@ def test_example_of_the_reference(example, tmp_path):
         _, *gradients = rlx.load(tmp_path / "backward.mlir", target=target).run(inputs)
         for i, gradient in zip(wrt, gradients, strict=True):
             step = 1e-6 * random(inputs[i].shape, "f8", 99)
-            up, down = (forward(*inputs[:i], inputs[i] + s, *inputs[i + 1 :]) for s in (step, -step))
+            up, down = (
+                forward(*inputs[:i], inputs[i] + s, *inputs[i + 1 :]) for s in (step, -step)
+            )
             np.testing.assert_allclose((gradient * step).sum(), (up - down) / 2, 2e-4, 1e-12)
 
 
 def test_every_unary_kind_matches_pytorch():
     names = "sigmoid relu silu gelu elu softplus log_sigmoid mish softsign hard_sigmoid hard_swish"
     x = np.array([-4, -3, -0.7, 0, 0.4, 3, 5], "f4")
-    functions = {name: getattr(torch.nn.functional, name.replace("_", "")) for name in names.split()}
+    functions = {
+        name: getattr(torch.nn.functional, name.replace("_", "")) for name in names.split()
+    }
     for name, function in (functions | {"round": torch.round, "abs": torch.abs}).items():
         given = torch.tensor(x, requires_grad=True)
         function(given).sum().backward()
@@ -88,7 +92,11 @@ def test_spectral_gradients_are_finite_at_repeated_eigenvalues(op, target):
         return (weights * (v * (np.log(w) if op is ops.log_eig else w) @ v.T)).sum()
 
     gradient = rlx.grad(rlx.compile(lambda v: (op(v[0], 0.1) * weights).sum(), target=target))
-    for x in (2 * np.eye(4), basis * [3, 3, -1, -1] @ basis.T, basis * [1, 1 + 1e-13, 2, 0] @ basis.T):
+    for x in (
+        2 * np.eye(4),
+        basis * [3, 3, -1, -1] @ basis.T,
+        basis * [1, 1 + 1e-13, 2, 0] @ basis.T,
+    ):
         steps = 1e-6 * np.eye(16).reshape(16, 4, 4)
         expected = [(reference(x + step) - reference(x - step)) / 2e-6 for step in steps]
         assert_close(gradient.apply([x]), np.reshape(expected, (4, 4)), 1e-6)

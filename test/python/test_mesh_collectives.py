@@ -78,4 +78,6 @@ def test_the_tensor_parallel_example(tmp_path):
     done = rlx_run(2, "mlp.rlx", *flags, cwd=tmp_path)
     assert done.returncode == 1
     assert "the program is for 3 ranks, but the job has 2" in done.stderr
-    assert "cannot be split into stages" in tool("rlx-run", tmp_path / "mlp.mlir", "--plan=2").stderr
+    assert (
+        "cannot be split into stages" in tool("rlx-run", tmp_path / "mlp.mlir", "--plan=2").stderr
+    )

@@ -51,7 +51,9 @@ def check_net(ranks, folder, flags=(), env=(), num_calls=3):
     text = jax.jit(residual_net).lower(calls[0], *weights).as_text()
     _, bound = split_weights([calls[0], *weights], range(1, 7))
     flags = ["--pipeline", *flags]
-    got, said = run_on(ranks, folder, text, calls, 3 * num_calls, weights=bound, flags=flags, env=env)
+    got, said = run_on(
+        ranks, folder, text, calls, 3 * num_calls, weights=bound, flags=flags, env=env
+    )
     expected = [y for x in calls for y in residual_net(x, *weights)]
     for result, want in zip(got, expected, strict=True):
         assert_close(result, want)
@@ -130,7 +132,9 @@ def test_a_board_may_be_on_any_rank(ranks, board, tmp_path):
 def test_jax_tags_a_stage_with_a_composite(tmp_path):
     tagged = jax.lax.composite(lambda x, stage_id: 3 * x, name="test.triple")
     text = jax.jit(lambda x: tagged(x, stage_id="triple4")).lower(random(4)).as_text()
-    (got,), said = run_on(2, tmp_path, text, [random(4)], flags=["--pipeline", f"--board=1:{FAULTS}"])
+    (got,), said = run_on(
+        2, tmp_path, text, [random(4)], flags=["--pipeline", f"--board=1:{FAULTS}"]
+    )
     assert_close(got, 3 * random(4))
     assert "rank 1 (fpga): 1 activations" in said
 

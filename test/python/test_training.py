@@ -55,7 +55,9 @@ def check_against_pytorch(folder, make_optimizer, batches, rates=(0.1, 0.05)):
         optimizer.param_groups[0]["lr"] = rate
         for rows in batches:
             optimizer.zero_grad()
-            ((torch.tanh(torch.tensor(X[rows]) @ up) @ down - torch.tensor(Y[rows])) ** 2).mean().backward()
+            (
+                (torch.tanh(torch.tensor(X[rows]) @ up) @ down - torch.tensor(Y[rows])) ** 2
+            ).mean().backward()
             optimizer.step()
     got = load_file(folder / "end.safetensors")
     for name, want in zip(START, (up, down), strict=True):
@@ -64,7 +66,10 @@ def check_against_pytorch(folder, make_optimizer, batches, rates=(0.1, 0.05)):
 
 OPTIMIZERS = [
     ({}, torch.optim.SGD),
-    ({"momentum": 0.9, "weight_decay": 0.01}, lambda p: torch.optim.SGD(p, momentum=0.9, weight_decay=0.01)),
+    (
+        {"momentum": 0.9, "weight_decay": 0.01},
+        lambda p: torch.optim.SGD(p, momentum=0.9, weight_decay=0.01),
+    ),
     ({"optimizer": "adamw", "weight_decay": 0.01}, torch.optim.AdamW),
 ]
 
@@ -75,7 +80,7 @@ def test_ranks_train_as_one_does_on_the_joined_batches(ranks, settings, oracle, 
     write_job(tmp_path, 12 // ranks, push_data=ranks == 3, **settings)
     done = train(ranks, tmp_path)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"epoch 2, step 8/8: loss [\d.]+, \d+ samples/s", done.stdout)
+    assert re.search(r"epoch 2, step 8/8: loss [\d.]+, [\d.]+ samples/s", done.stdout)
     assert done.stdout.count(f"{96 // ranks} samples, loss") == ranks
     check_against_pytorch(tmp_path, oracle, np.arange(48).reshape(4, 12))
 

@@ -214,7 +214,7 @@ void runPipeline(const Flags &flags) {
 }
 
 static const char *printProgress(const RlxTrainProgress *now, void *) {
-  fmt::print("epoch {}, step {}/{}: loss {:.6g}, {:.0f} samples/s\n",
+  fmt::print("epoch {}, step {}/{}: loss {:.6g}, {:.1f} samples/s\n",
              now->epoch, now->step, now->numSteps, now->loss,
              now->samplesPerSecond);
   return std::fflush(stdout) == 0 ? nullptr

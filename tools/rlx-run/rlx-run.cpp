@@ -105,6 +105,7 @@ static void run(Flags &flags) {
     compileTime = measureMilliseconds([&] {
       file = std::make_shared<FileContents>(
           compile(flags.program, file->getBytes(), parameters));
+      releaseCompilerMemory();
     });
 
   if (about(path, [&] { return hasCollectives(file->getBytes()); }))

@@ -95,6 +95,7 @@ RlxError *rlxMeshReceive(RlxMesh *mesh, RlxVector **out) {
     require(out, "`out`") = nullptr;
     Stream &stream = state.mesh.getStream();
     if (std::optional<Activation> activation = stream.receive()) {
+      // If this rank has been serving, they may only be lent.
       for (SharedTensor &tensor : activation->tensors)
         if (!tensor.owner)
           tensor = SharedTensor::copy(tensor.view);

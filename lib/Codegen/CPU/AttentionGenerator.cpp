@@ -111,6 +111,7 @@ void AttentionItem::multiply(const View &left, Index rows, Index depth,
       rowViews.push_back(left.at({within, 0}));
       tile.append(vectors, splat(0));
     }
+    b.freeVectorRegisters();
     tile = b.loop(0, depth, 1, tile, [&](Index step, ValueRange before) {
       Values panelRow, after;
       for (int64_t vector : llvm::seq(vectors))

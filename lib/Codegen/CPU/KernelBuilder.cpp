@@ -376,6 +376,18 @@ void KernelBuilder::store(Value value, const View &view, Index stride,
   }
 }
 
+void KernelBuilder::freeVectorRegisters() {
+  StringRef prefix = target.architecture == "x86_64" ? "xmm" : "v";
+  auto clobbers =
+      llvm::map_to_vector(llvm::seq(target.numVectorRegisters), [&](int64_t i) {
+        return ("~{" + prefix + Twine(i) + "}").str();
+      });
+  LLVM::InlineAsmOp::create(*this, TypeRange(), ValueRange(), "",
+                            llvm::join(clobbers, ","),
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
 void KernelBuilder::prefetch(const View &view, Index bytesAhead, bool isWrite) {
   Value address =
       advance(getAddress(view), getI8Type(), bytesAhead.materialize(*this));

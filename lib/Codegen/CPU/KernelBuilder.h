@@ -103,6 +103,9 @@ public:
   Value gather(const View &view, Value offsets, Lanes lanes);
   /// Asks for a line in the second-level cache. It need not exist.
   void prefetch(const View &view, Index bytesAhead, bool isWrite = false);
+  /// For before a loop that needs all of them. LLVM would hoist the constants
+  /// of later code over it, and then spill the loop's sums in their place.
+  void freeVectorRegisters();
 
 private:
   void bindArguments();

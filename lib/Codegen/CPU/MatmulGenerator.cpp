@@ -314,6 +314,7 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
         getRowPosition(block, row + min(i, validRows - 1))));
   Prefetch prefetch = getPrefetch(block, row / tile.rows);
 
+  b.freeVectorRegisters();
   Value zero = b.getZero(sums.elementType, tile.lanes);
   Index steps = block.depth / kUnroll;
   Values values = b.loop(

@@ -20,6 +20,7 @@ PopulateFamily populateActivationDecompositions,
 
 void populateBackEndReductions(RewritePatternSet &patterns);
 void populateBackEndSorts(RewritePatternSet &patterns);
+void populateBackEndWindows(RewritePatternSet &patterns);
 
 /// Replaces an op whose results are all empty because its first is.
 LogicalResult defineIfEmpty(Operation *op, Formula &f);

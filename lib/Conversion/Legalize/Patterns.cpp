@@ -84,4 +84,5 @@ void rlx::populateDecompositions(RewritePatternSet &patterns,
 void rlx::populateBackEndDecompositions(RewritePatternSet &patterns) {
   populateBackEndReductions(patterns);
   populateBackEndSorts(patterns);
+  populateBackEndWindows(patterns);
 }

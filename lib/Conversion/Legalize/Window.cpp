@@ -79,9 +79,43 @@ static LogicalResult decomposeConvBackwardWeight(Conv2dBackwardWeightOp op,
   return f.define(matmul(dy, x.transposed()).reshape(w));
 }
 
+/// Where windows lie side by side, a reshape unfolds and folds the image.
+static Term pullBackTiles(Formula &f, Term x, Term dy,
+                          ArrayRef<int64_t> kernel) {
+  Shape shape = x.shape();
+  Index height = dy.extent(2) * kernel[0], width = dy.extent(3) * kernel[1];
+  Term tiles = x.narrow(2, 0, height)
+                   .narrow(3, 0, width)
+                   .reshape({shape[0], shape[1], dy.extent(2), kernel[0],
+                             dy.extent(3), kernel[1]});
+  Term best, chosen = f.number(0, f.getI32Type());
+  for (int64_t tap : llvm::seq(kernel[0] * kernel[1])) {
+    Term value =
+        tiles.narrow(3, tap / kernel[1], 1).narrow(5, tap % kernel[1], 1);
+    if (tap == 0) {
+      best = value;
+      continue;
+    }
+    Term isBetter = (value > best) | isNaN(value);
+    chosen = where(isBetter, static_cast<double>(tap), chosen);
+    best = where(isBetter, value, best);
+  }
+  Term taps = f.range(kernel[0] * kernel[1], f.getI32Type())
+                  .reshape({kernel[0], 1, kernel[1]});
+  return where(equal(taps, chosen), dy.reshape(best.shape()), 0)
+      .reshape({shape[0], shape[1], height, width})
+      .padTo(2, shape[2])
+      .padTo(3, shape[3]);
+}
+
 static LogicalResult decomposeMaxPoolBackward(MaxPool2dBackwardOp op,
                                               Formula &f) {
+  constexpr int64_t maxTileTaps = 16;
   Term x = f.term(op.getInput()), dy = f.term(op.getDy());
+  if (op.getKernel() == op.getStride() && op.getPadding()[0] == 0 &&
+      op.getPadding()[1] == 0 &&
+      product(Shape(op.getKernel())).getStatic() <= maxTileTaps)
+    return f.define(pullBackTiles(f, x, dy, op.getKernel()));
   Windows windows(f, x.shape(), Shape(op.getKernel()), dy.shape(),
                   op.getStride(), op.getPadding(), {1, 1});
   Term values = windows.unfold(
@@ -132,6 +166,39 @@ static LogicalResult decomposeReduceWindow(ReduceWindowOp op, Formula &f) {
   if (isSliced && op.getKind() == ReduceKind::Mean)
     y = y / f.number(numTaps, y.getElementType());
   return f.define(y);
+}
+
+/// Without a stride it is a convolution too, by the flipped weights.
+static LogicalResult convolveBackwards(Conv2dBackwardInputOp op, Formula &f) {
+  Term dy = f.term(op.getDy()), w = f.term(op.getWeights());
+  SmallVector<int64_t> padding;
+  for (int64_t axis : {0, 1})
+    padding.push_back(((w.extent(2 + axis) - 1) * op.getDilation()[axis] -
+                       op.getPadding()[axis])
+                          .getStaticOr(-1));
+  if (op.getStride()[0] != 1 || op.getStride()[1] != 1 || padding[0] < 0 ||
+      padding[1] < 0 || !getTensorType(w).hasStaticShape() ||
+      getTensorType(w).getNumElements() == 0 ||
+      llvm::is_contained(op.getType().getShape(), 0))
+    return f.decline("it has a stride, or cuts the image");
+  Index groups = op.getGroups(), outputs = w.extent(0) / groups;
+  w = w.reshape({groups, outputs, w.extent(1), w.extent(2), w.extent(3)})
+          .moveAxis(2, 1)
+          .reshape({groups * w.extent(1), outputs, w.extent(2), w.extent(3)});
+  return f.define(
+      f.term(ConvOp::create(f, Value(dy), f.reverse(w, {2, 3}), op.getStride(),
+                            padding, op.getDilation(), op.getGroups())));
+}
+
+void rlx::populateBackEndWindows(RewritePatternSet &patterns) {
+  addDecomposition(
+      patterns, Conv2dBackwardInputOp::getOperationName(),
+      "conv-backward-input-to-conv",
+      [](Operation *op, PatternRewriter &rewriter) {
+        Formula f(rewriter, op);
+        return convolveBackwards(cast<Conv2dBackwardInputOp>(op), f);
+      },
+      /*benefit=*/2);
 }
 
 void rlx::populateWindowDecompositions(RewritePatternSet &patterns,

@@ -38,7 +38,25 @@ CallContext::CallContext(EntryPoint entryPoint, int64_t arenaSize,
   parallel = [](RlxContext *context, RlxTask task, const void *closure,
                 int64_t count, int64_t scratchBytes) {
     serve(context, [&](CallContext &self) {
-      self.pool.run(task, closure, count, scratchBytes);
+      if (!self.betweenSlices)
+        return self.pool.run(task, closure, count, scratchBytes);
+      constexpr int64_t numSlices = 16;
+      struct Slice {
+        RlxTask task;
+        const void *closure;
+        int64_t first;
+      } slice{task, closure, 0};
+      RlxTask shifted = [](const void *own, int64_t index, void *scratch) {
+        const auto &part = *static_cast<const Slice *>(own);
+        part.task(part.closure, part.first + index, scratch);
+      };
+      for (int64_t size = std::max<int64_t>(count / numSlices,
+                                            int64_t{4} * self.pool.size());
+           slice.first < count; slice.first += size) {
+        self.pool.run(shifted, &slice, std::min(size, count - slice.first),
+                      scratchBytes);
+        self.betweenSlices();
+      }
     });
   };
   result = [](RlxContext *context, int64_t index, const int64_t *factors,

@@ -25,6 +25,8 @@ public:
   std::function<void *(size_t index, int64_t size)> onResult;
   std::function<void(size_t index, const int64_t *extents)> onResultExtents;
   std::function<void(size_t index)> onRelease;
+  /// If it is set, a kernel runs in slices, and this is called after each.
+  std::function<void()> betweenSlices;
 
 private:
   /// Runs a service. Exceptions cannot pass through generated code.

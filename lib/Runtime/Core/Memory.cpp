@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <link.h>
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace rlxrt {
 
@@ -30,6 +33,36 @@ std::byte *Buffer::reserve(int64_t size) {
   if (alignment == hugePage)
     madvise(pointer, capacity, MADV_HUGEPAGE);
   return pointer;
+}
+
+static bool isCompilerLibrary(std::string_view path) {
+  return std::ranges::any_of(
+      std::array{"/libLLVM", "/libMLIR", "/libRLXCompiler"},
+      [&](const char *name) {
+        return path.find(name) != std::string_view::npos;
+      });
+}
+
+void releaseCompilerMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  auto evict = [](dl_phdr_info *library, size_t, void *) {
+    constexpr size_t minSize = size_t{4} << 20;
+    auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+    for (const auto &segment :
+         std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+      uintptr_t start =
+          (library->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
+      if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) &&
+          segment.p_filesz >= minSize && isCompilerLibrary(library->dlpi_name))
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        madvise(reinterpret_cast<void *>(start), segment.p_filesz - 2 * page,
+                MADV_DONTNEED);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(evict, nullptr);
 }
 
 SharedTensor SharedTensor::copy(const TensorView &view) {

@@ -122,6 +122,17 @@ void Program::prepareWeights(ThreadPool &pool) {
     if (entry.file)
       entry.file->evict(entry.view.getBytes());
   };
+  // Nor is a large one, even while it is being packed.
+  constexpr size_t largeSize = size_t{32} << 20;
+  std::vector<size_t> large;
+  for (size_t index = 0; index < bindings.size(); ++index)
+    if (bindings[index].entry.file &&
+        bindings[index].entry.view.getBytes().size() >= largeSize)
+      large.push_back(index);
+  if (!large.empty())
+    context.betweenSlices = [&] {
+      std::ranges::for_each(large, context.onRelease);
+    };
   context.call(buffers.data());
 }
 

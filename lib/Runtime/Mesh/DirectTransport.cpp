@@ -1,5 +1,6 @@
 // Each rank has a window of a few cells, which the previous rank fills in turn.
-// It notifies when one is full, and is notified back when that is free again.
+// It notifies after each piece, so that the two ranks copy at the same time,
+// and is notified back when a whole cell is free again.
 
 #include "Transport.h"
 
@@ -12,14 +13,15 @@ using namespace rlxrt::direct;
 namespace rlxrt {
 namespace {
 
-constexpr int64_t kCellSize = int64_t{2} << 20, kNumCells = 2;
+constexpr int64_t kCellSize = int64_t{2} << 20, kNumCells = 2,
+                  kPieceSize = int64_t{64} << 10;
 
 /// The part of a tensor that is in one cell.
 struct Piece {
   size_t tensor;
   int64_t start, size, offsetInCell;
 };
-using Cell = std::vector<Piece>;
+using Cell = std::deque<Piece>;
 
 class DirectTransport final : public Transport {
 public:
@@ -34,7 +36,7 @@ public:
   void endLoan() override;
 
 private:
-  enum Role : uint8_t { kPush, kSayFull, kAwaitFull, kSayFree, kAwaitFree };
+  enum Role : uint8_t { kPush, kAwaitPiece, kSayFree, kAwaitFree };
   struct Passage {
     std::vector<SharedTensor> tensors;
     std::deque<Cell> cells;
@@ -69,7 +71,7 @@ static std::deque<Cell> layOut(std::span<const SharedTensor> tensors) {
         cells.emplace_back();
         used = 0;
       }
-      int64_t size = std::min(total - start, kCellSize - used);
+      int64_t size = std::min({total - start, kCellSize - used, kPieceSize});
       cells.back().push_back({tensor, start, size, used});
       start += size;
       used = alignUp(used + size, Buffer::kAlignment);
@@ -88,8 +90,10 @@ DirectTransport::DirectTransport(Job &job, std::optional<Neighbours> neighbours)
     link.peers = {previous};
     if (next != previous)
       link.peers.push_back(next);
-    full = {Recipe().push(next, {window, 0, std::nullopt, std::nullopt}),
-            Recipe().signal(next), Recipe().wait(previous)};
+    full = {Recipe()
+                .push(next, {window, 0, std::nullopt, std::nullopt})
+                .signal(next),
+            Recipe().wait(previous)};
     full.front().usesLaunchMemory = true;
     free = {Recipe().signal(previous), Recipe().wait(next)};
   }
@@ -137,7 +141,6 @@ size_t DirectTransport::pollSends() {
             std::array<uint64_t, 2>{uint64_t(base + piece.offsetInCell),
                                     uint64_t(piece.size)},
             getWritableBytes(tensors[piece.tensor]).subspan(piece.start));
-      channels.submit(programs[kSayFull]);
       job.noteProgress();
     }
   return 0;
@@ -157,20 +160,24 @@ void DirectTransport::startReceive(std::vector<TensorType> types,
 std::optional<std::vector<SharedTensor>> DirectTransport::pollReceive() {
   auto &[tensors, cells] = arriving;
   for (; !cells.empty(); cells.pop_front()) {
-    if (!tryRun(kAwaitFull))
-      return std::nullopt;
     const std::byte *cell =
-        &channels.getMemory(window)[numEmptied++ % kNumCells * kCellSize];
-    for (const Piece &piece : cells.front())
+        &channels.getMemory(window)[numEmptied % kNumCells * kCellSize];
+    for (Cell &pieces = cells.front(); !pieces.empty(); pieces.pop_front()) {
+      if (!tryRun(kAwaitPiece))
+        return std::nullopt;
+      const Piece &piece = pieces.front();
       if (isLending)
-        tensors[piece.tensor].view.data = cell + piece.offsetInCell;
+        tensors[piece.tensor].view.data =
+            cell + piece.offsetInCell - piece.start;
       else
         std::copy_n(cell + piece.offsetInCell, piece.size,
                     &getWritableBytes(tensors[piece.tensor])[piece.start]);
+      job.noteProgress();
+    }
+    ++numEmptied;
     hasLoan = true;
     if (!isLending)
       endLoan();
-    job.noteProgress();
   }
   return std::exchange(tensors, {});
 }

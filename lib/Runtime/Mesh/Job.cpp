@@ -89,6 +89,8 @@ void Job::checkFingerprints() {
 /// Sleeping adds at most a sixteenth to a wait.
 void Job::pause(Clock::time_point now) const {
   Clock::duration idle = now - lastProgress;
+  if (idle < 100us)
+    return;
   if (idle < 1ms)
     std::this_thread::yield();
   else

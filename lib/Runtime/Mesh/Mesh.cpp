@@ -132,6 +132,7 @@ ServeReport Mesh::serve(StageRunner &stage, std::string device,
     return control.budget && report.activations >= *control.budget;
   };
   Stream &ring = getStream();
+  ring.startBorrowing();
   endStreamOnFailure([&] {
     try {
       while (!isSpent() && !isStopped())

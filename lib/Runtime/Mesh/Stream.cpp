@@ -94,7 +94,7 @@ void Stream::openEnvelope(std::string_view envelope) {
     if (names.size() != types.size())
       throw Error("an activation has {} names for {} tensors", names.size(),
                   types.size());
-    transport->startReceive(std::move(types), /*mayLend=*/job.getRank() != 0);
+    transport->startReceive(std::move(types), isBorrowing);
   });
   arrivingNames = std::move(names);
 }

@@ -2,8 +2,6 @@
 
 #include "rlx/Runtime/Core/Error.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
 namespace rlxrt {
@@ -73,10 +71,7 @@ std::shared_ptr<FileContents> Worker::compile(const StageSpec &stage,
   if (!compiler)
     throw Error("this rank has been given no compiler");
   auto file = std::make_shared<FileContents>(compiler->compile(stage, device));
-#ifdef __GLIBC__
-  // The weights are about to need what the compiler has freed.
-  malloc_trim(0);
-#endif
+  releaseCompilerMemory();
   return file;
 }
 

@@ -34,6 +34,10 @@ constexpr int64_t alignUp(int64_t size, int64_t alignment) {
   return (size + alignment - 1) / alignment * alignment;
 }
 
+/// Gives the system back what a compile has left resident, before weights are
+/// loaded: the free heap, and the code of its libraries, which stays readable.
+void releaseCompilerMemory();
+
 /// A tensor that owns its data.
 struct Tensor {
   explicit Tensor(TensorType type)

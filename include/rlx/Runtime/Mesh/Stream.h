@@ -49,8 +49,9 @@ public:
   /// It never waits for the ending to be read. Only the first counts.
   void end(const Ending &ending);
 
-  /// Nothing once the stream has ended, or if `isStopped` comes to hold. Except
-  /// on rank 0, the tensors last only until the next call.
+  /// From now on, what `receive` gives need last only until its next call.
+  void startBorrowing() { isBorrowing = job.getRank() != 0; }
+  /// Nothing once the stream has ended, or if `isStopped` comes to hold.
   std::optional<Activation>
   receive(const std::function<bool()> &isStopped = nullptr);
   /// Once it has arrived.
@@ -71,7 +72,7 @@ private:
   std::optional<std::vector<std::string>> arrivingNames;
   std::deque<Activation> arrived;
   std::optional<Ending> ending;
-  bool hasEnded = false;
+  bool hasEnded = false, isBorrowing = false;
 };
 
 } // namespace rlxrt

@@ -1,5 +1,7 @@
 #include "Rules.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace mlir;
 using namespace mlir::rlx;
 
@@ -48,10 +50,36 @@ static void pullBackSoftmax(SoftmaxOp op, Pullback &p) {
         y * (g - (g * y).reduceKeeping(ReduceKind::Sum, op.getAxis())));
 }
 
+/// For the maxima of images, whose two axes may be anywhere among four.
+static LogicalResult pullBackAsPool(ReduceWindowOp op, Pullback &p) {
+  SmallVector<int64_t> plane =
+      llvm::filter_to_vector(llvm::seq(getRank(op)), [&](int64_t axis) {
+        return op.getWindow()[axis] != 1 || op.getStride()[axis] != 1;
+      });
+  // A pool takes no image that is smaller than its window.
+  if (op.getKind() != ReduceKind::Max || getRank(op) != 4 ||
+      plane.size() != 2 || llvm::any_of(plane, [&](int64_t axis) {
+        return op.getDilation()[axis] != 1 || op.getType().getDimSize(axis) < 1;
+      }))
+    return failure();
+  SmallVector<int64_t> perm = getOtherAxes(plane, 4);
+  perm.append(plane);
+  auto pair = [&](ArrayRef<int64_t> list) {
+    return SmallVector{list[plane[0]], list[plane[1]]};
+  };
+  Term dx = p.term(MaxPool2dBackwardOp::create(
+      p, p.transpose(op.getInput(), perm), p.transpose(p.of(op), perm),
+      pair(op.getWindow()), pair(op.getStride()), ArrayRef<int64_t>{0, 0}));
+  p.add(op.getInput(), dx.transpose(invertPermutationVector(perm)));
+  return success();
+}
+
 /// The first extreme of a window, in row-major order, gets all of its gradient.
 static LogicalResult pullBackReduceWindow(ReduceWindowOp op, Pullback &p) {
   if (op.getKind() != ReduceKind::Max && op.getKind() != ReduceKind::Min)
     return p.throughDecomposition();
+  if (succeeded(pullBackAsPool(op, p)))
+    return success();
   return p.through([&]() -> Terms {
     Term x = p.term(op.getInput());
     Shape counts = p.shapeOf(op);

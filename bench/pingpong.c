@@ -1,0 +1,76 @@
+// Prints the microseconds that 1 MiB takes from one rank to the other, as an
+// activation and as a bare MPI message, in turns. The arguments are the
+// transport's number and the number of rounds.
+
+#include "rlx-c/Mesh.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { kBytes = 1 << 20, kTrips = 1000 };
+
+static void check(RlxError *error) {
+  if (!error)
+    return;
+  (void)fprintf(stderr, "%s\n", rlxErrorGetDescription(error));
+  exit(1);
+}
+
+static void tradeActivation(RlxMesh *mesh, const RlxVector *own) {
+  RlxVector *received = NULL;
+  if (rlxMeshGetRank(mesh) == 0)
+    check(rlxMeshSend(mesh, own, NULL));
+  check(rlxMeshReceive(mesh, &received));
+  if (rlxMeshGetRank(mesh) == 1)
+    check(rlxMeshSend(mesh, own, NULL));
+  rlxVectorDestroy(received);
+}
+
+static void tradeBytes(int rank, const void *own, void *received) {
+  if (rank == 0)
+    MPI_Send(own, kBytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  MPI_Recv(received, kBytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD,
+           MPI_STATUS_IGNORE);
+  if (rank == 1)
+    MPI_Send(own, kBytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+}
+
+static void *makeArray(RlxVector **vector) {
+  const int64_t size = kBytes;
+  RlxArray *array = NULL;
+  void *data = NULL;
+  check(rlxArrayCreate((RlxType){"ui8", 1, &size}, NULL, &array));
+  check(rlxArrayGetData(array, &data));
+  check(rlxVectorSetValue(vector, array));
+  rlxArrayDestroy(array);
+  return data;
+}
+
+int main(int argc, char **argv) {
+  if (argc != 3)
+    return 2;
+  RlxMeshOptions options = {.transport =
+                                (RlxTransport)strtol(argv[1], NULL, 10)};
+  RlxMesh *mesh = NULL;
+  check(rlxMeshOpen(&options, &mesh));
+  RlxVector *own = NULL, *other = NULL;
+  void *ownBytes = makeArray(&own), *otherBytes = makeArray(&other);
+  int rank = rlxMeshGetRank(mesh);
+  for (long round = strtol(argv[2], NULL, 10); round > 0; --round) {
+    double start = MPI_Wtime();
+    for (int trip = 0; trip < kTrips; ++trip)
+      tradeActivation(mesh, own);
+    double middle = MPI_Wtime();
+    for (int trip = 0; trip < kTrips; ++trip)
+      tradeBytes(rank, ownBytes, otherBytes);
+    double scale = 1e6 / kTrips / 2;
+    if (rank == 0)
+      printf("%g %g\n", (middle - start) * scale,
+             (MPI_Wtime() - middle) * scale);
+  }
+  rlxVectorDestroy(own);
+  rlxVectorDestroy(other);
+  rlxMeshDestroy(mesh);
+  return 0;
+}
