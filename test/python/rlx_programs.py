@@ -23,9 +23,12 @@ class Example:
 
     @classmethod
     def parse(cls, text):
-        """Nothing for an op that has regions or dynamic extents, or needs more than tensors."""
+        """Nothing for an op that has regions or dynamic extents, or needs more than tensors.
+
+        A collective needs ranks.
+        """
         match = re.fullmatch(r"%[^=]* = (rlx\.(\w+) (.*) : (tensor.*))", " ".join(text.split()))
-        if not match or re.search(r"[?{\"]|_index", match[1]):
+        if not match or re.search(r"[?{\"]|_index|ranks =|sources =", match[1]):
             return None
         inline = dict(re.findall(r"(%\w+) : (tensor<\w+>)", match[3]))
         names = [name for name in re.findall(r"%\w+", match[3]) if name not in inline]

@@ -118,6 +118,21 @@ def test_graphs_have_gradients():
     assert_close(step.apply([x, w.copy()]), w - 0.5 * dw)
 
 
+def test_a_graph_with_a_loop():
+    def loss(inputs):
+        x, rows = inputs
+        step = lambda v: ops.sin(v[0] * v[1] + x)  # noqa: E731
+        return ops.scan([x], 4, step, xs=[rows])[0].sum()
+
+    def reference(x, rows):
+        return jax.lax.scan(lambda c, row: (jnp.sin(c * row + x), None), x, rows)[0].sum()
+
+    inputs = [random(3), random((4, 3))]
+    expected = jax.tree.leaves(jax.value_and_grad(reference, (0, 1))(*inputs))
+    for got, want in zip(rlx.value_and_grad(loss, [0, 1]).apply_multi(inputs), expected, strict=True):
+        assert_close(got, want)
+
+
 def test_a_graph_counts_only_its_own_uses_of_an_input():
     def twice(inputs):
         return rlx.grad(lambda v: (v[0] * v[1] * inputs[0]).sum()).apply(inputs * 2).sum()

@@ -31,7 +31,7 @@ def test_guide(tmp_path, page):
             assert line == "..." or line in done.stdout
 
 
-@pytest.mark.parametrize("page", ["docs/graphs.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["docs/graphs.md", "docs/python.md", "docs/training.md"])
 def test_python_in_a_page(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))

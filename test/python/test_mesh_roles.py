@@ -47,5 +47,6 @@ def test_direct_channels(ranks, pattern):
     assert (done.returncode, done.stdout.count("[  PASSED  ]")) == (0, ranks), done.stderr
 
 
-def test_a_payload_of_another_length_is_refused():
-    assert "[  PASSED  ] 1 test" in run_gtest(2, "Lost.*").stdout
+@pytest.mark.parametrize(("ranks", "pattern"), [(2, "Lost.*"), (3, "LostInACall.*")])
+def test_a_job_that_is_lost(ranks, pattern):
+    assert "[  PASSED  ] 1 test" in run_gtest(ranks, pattern).stdout

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <future>
+
 #include <vector>
 
 namespace rlxrt {
@@ -50,7 +50,7 @@ private:
 static std::atomic<bool> isAbandoned = false;
 static pid_t starter = 0;
 static Seconds exitTimeout;
-static bool mayUseThreads = true;
+static int threadLevel = MPI_THREAD_SERIALIZED;
 
 void checkMPI(int code, std::string_view function) {
   if (code == MPI_SUCCESS)
@@ -69,12 +69,18 @@ bool isMPIUsable() {
          MPI_Finalized(&hasEnded) == MPI_SUCCESS && !hasEnded;
 }
 
-bool callBlocking(Seconds timeout, std::function<void()> call) {
-  if (!mayUseThreads) {
-    call();
-    return true;
-  }
-  std::future<void> result = Caller::get().post(std::move(call));
+bool isMPIConcurrent() { return threadLevel == MPI_THREAD_MULTIPLE; }
+
+std::future<void> startBlocking(std::function<void()> call) {
+  if (threadLevel >= MPI_THREAD_SERIALIZED)
+    return Caller::get().post(std::move(call));
+  std::packaged_task<void()> task(std::move(call));
+  task();
+  return task.get_future();
+}
+
+static bool callBlocking(Seconds timeout, std::function<void()> call) {
+  std::future<void> result = startBlocking(std::move(call));
   if (result.wait_for(timeout) == std::future_status::timeout) {
     abandonMPI();
     return false;
@@ -91,11 +97,10 @@ static void endMPI() {
 
 /// MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
 static void joinProgramsMPI() {
-  int level = 0, key = 0;
-  checkMPI(MPI_Query_thread(&level), "MPI_Query_thread");
-  mayUseThreads = level >= MPI_THREAD_SERIALIZED;
+  int key = 0;
+  checkMPI(MPI_Query_thread(&threadLevel), "MPI_Query_thread");
   auto onEnd = [](MPI_Comm, int, void *, void *) {
-    mayUseThreads = false;
+    threadLevel = MPI_THREAD_SINGLE;
     BeforeMPIEnds::runAll();
     return int{MPI_SUCCESS};
   };
@@ -104,7 +109,7 @@ static void joinProgramsMPI() {
   checkMPI(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
 }
 
-void startMPI(Seconds timeout) {
+void startMPI(Seconds timeout, bool wantsConcurrency) {
   exitTimeout = timeout;
   if (starter != 0) {
     if (!isMPIUsable())
@@ -124,11 +129,11 @@ void startMPI(Seconds timeout) {
   setenv("OMPI_MCA_async_mpi_finalize", "1", /*overwrite=*/0);
   // Starting takes MPI a while even when no rank is late.
   timeout = std::max(timeout, Seconds(3));
-  if (!callBlocking(timeout, [] {
-        int level = 0;
-        checkMPI(
-            MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level),
-            "MPI_Init_thread");
+  if (!callBlocking(timeout, [level = wantsConcurrency
+                                          ? MPI_THREAD_MULTIPLE
+                                          : MPI_THREAD_SERIALIZED] {
+        checkMPI(MPI_Init_thread(nullptr, nullptr, level, &threadLevel),
+                 "MPI_Init_thread");
       }))
     throw Error("not every rank has started MPI within {:g} s",
                 timeout.count());

@@ -32,7 +32,7 @@ static JobOptions checkOptions(JobOptions options) {
 Job::Job(JobOptions given)
     : options(checkOptions(std::move(given))),
       watchdog(options.timeout, options.onStuck) {
-  startMPI(options.timeout);
+  startMPI(options.timeout, options.makesWindows);
   join();
   closer.emplace([this] { closeQuietly(); });
   try {
@@ -97,11 +97,32 @@ void Job::pause(Clock::time_point now) const {
     std::this_thread::sleep_for(std::min<Clock::duration>(idle / 16, 2ms));
 }
 
-std::string Job::findCulprit(int peer) {
+void Job::askAll() {
   for (Peer &other : peers)
     other.awaited.reset();
   if (state < State::Parting)
     postToAll(MessageKind::Ping, {});
+}
+
+std::string Job::findSilentRank() {
+  if (getSize() == 2)
+    return fmt::format("rank {}, which does not answer", 1 - rank);
+  if (!isOpen() || !isMPIConcurrent())
+    return "another rank";
+  askAll();
+  peers[rank].awaited = -1;
+  for (Clock::time_point start = Clock::now(); Clock::now() - start < kGrace;
+       pause(Clock::now()))
+    poll();
+  auto silent = std::ranges::find_if(
+      peers, [](const Peer &peer) { return !peer.awaited; });
+  return silent == peers.end() ? "ranks that all answer"
+                               : fmt::format("rank {}, which does not answer",
+                                             silent - peers.begin());
+}
+
+std::string Job::findCulprit(int peer) {
+  askAll();
   for (Clock::time_point start = Clock::now();; pause(Clock::now())) {
     poll();
     std::vector<int> chain{peer};
@@ -219,14 +240,23 @@ void Job::agree(std::string_view step, const std::function<void()> &action) {
 }
 
 void Job::callCollective(std::string_view name, std::function<int()> call) {
-  if (!callBlocking(options.timeout,
-                    [name = std::string(name), call = std::move(call)] {
-                      checkMPI(call(), name);
-                    }))
+  std::future<void> result =
+      startBlocking([name = std::string(name), call = std::move(call)] {
+        checkMPI(call(), name);
+      });
+  for (Clock::time_point start = Clock::now();
+       result.wait_for(50ms) == std::future_status::timeout;) {
+    if (isOpen() && isMPIConcurrent())
+      poll();
+    if (Clock::now() - start < options.timeout)
+      continue;
+    std::string culprit = findSilentRank();
+    if (!isMPIConcurrent())
+      abandonMPI();
     fail(fmt::format("rank {} has waited {:g} s in {} for {}", rank,
-                     options.timeout.count(), name,
-                     getSize() == 2 ? fmt::format("rank {}", 1 - rank)
-                                    : "another rank"));
+                     options.timeout.count(), name, culprit));
+  }
+  result.get();
 }
 
 void Job::leave(const std::string &failure) {

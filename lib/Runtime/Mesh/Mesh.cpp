@@ -9,6 +9,7 @@ JobOptions Mesh::addTransport(JobOptions options, TransportKind transport) {
   options.fingerprint += transport == TransportKind::Direct
                              ? "transport=direct"
                              : "transport=messages";
+  options.makesWindows = transport == TransportKind::Direct;
   return options;
 }
 

@@ -54,7 +54,7 @@ protected:
 
   void meet() { job.allGather("meeting", {}); }
 
-  Job job{{.timeout = 30s}};
+  Job job{{.timeout = 30s, .makesWindows = true}};
   int rank = job.getRank(), size = job.getSize();
   std::vector<int> peers;
 };
@@ -359,4 +359,17 @@ TEST(Lost, APayloadOfAnotherLengthIsRefused) {
   }
   EXPECT_TRUE(refuses([&] { stream.receive(); },
                       "rank 1 announced 16 bytes, but sent 12"));
+}
+
+TEST(LostInACall, TheSilentRankIsNamed) {
+  Job job({.timeout = 2s, .makesWindows = true});
+  if (job.getRank() == 2)
+    std::this_thread::sleep_for(60s);
+  EXPECT_TRUE(refuses(
+      [&] {
+        job.callCollective("MPI_Barrier", [own = job.getCommunicator()] {
+          return MPI_Barrier(own);
+        });
+      },
+      "in MPI_Barrier for rank 2, which does not answer"));
 }

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -21,13 +22,14 @@ using Seconds = std::chrono::duration<double>;
 /// Throws MPI's reason unless `code` is success.
 void checkMPI(int code, std::string_view function);
 
-/// Starts MPI, unless the program has. It then ends at exit.
-void startMPI(Seconds timeout);
+/// Starts MPI, unless the program has. It then ends at exit. `wantsConcurrency`
+/// asks for calls on two threads at once, which slows every call a little.
+void startMPI(Seconds timeout, bool wantsConcurrency);
+bool isMPIConcurrent();
 
-/// Makes an MPI call that blocks, on another thread. Returns false if that has
-/// not come back in time; MPI is then abandoned. So `call` must own all it
-/// uses.
-[[nodiscard]] bool callBlocking(Seconds timeout, std::function<void()> call);
+/// Starts an MPI call that blocks, on another thread. If that does not come
+/// back MPI must be abandoned, so `call` must own all that it uses.
+std::future<void> startBlocking(std::function<void()> call);
 
 /// From now on MPI is not called, and not ended either, which would wait for a
 /// rank that is lost. `mpirun` ends the job when this process exits.
@@ -60,7 +62,7 @@ private:
 };
 
 /// Notices a one-sided call that does not return. Those are too frequent for
-/// `callBlocking`, and cannot be interrupted, so it can only tell someone.
+/// `startBlocking`, and cannot be interrupted, so it can only tell someone.
 class Watchdog {
 public:
   using Handler = std::function<void(const std::string &message)>;

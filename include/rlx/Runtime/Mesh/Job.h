@@ -16,6 +16,8 @@ struct JobOptions {
   Seconds timeout{120};
   /// Ranks with different ones refuse to work together.
   std::string fingerprint;
+  /// Whether to start MPI so that a rank can answer while it makes a window.
+  bool makesWindows = false;
   /// See `Watchdog`.
   Watchdog::Handler onStuck;
 };
@@ -131,7 +133,7 @@ public:
   }
   /// Collective. If `action` throws on any rank, this does on all, naming it.
   void agree(std::string_view step, const std::function<void()> &action);
-  /// Collective, for a `call` that cannot time out; see `callBlocking`.
+  /// Collective, for a `call` that cannot time out; see `startBlocking`.
   void callCollective(std::string_view name, std::function<int()> call);
 
   /// Gives the job up: it tells the other ranks, abandons MPI and throws.
@@ -175,7 +177,9 @@ private:
   void advance(Transfer &transfer);
   void deliver(int from, std::string_view bytes);
   void pause(Clock::time_point now) const;
+  void askAll();
   std::string findCulprit(int peer);
+  std::string findSilentRank();
 
   JobOptions options;
   MPI_Comm communicator = MPI_COMM_NULL;

@@ -181,6 +181,8 @@ LogicalResult LoopPullback::run() {
   for (unsigned x : wantedXs)
     p.add(xs[x], next++->reverse(0));
   saveStates();
+  for (Value stack : stacks)
+    stack.getDefiningOp()->erase();
   return success();
 }
 
