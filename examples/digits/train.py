@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-import rlx.mesh
+import rlx
+from rlx.mesh import Mesh, Progress, train
 from start import make_weights
 
 BATCH, EPOCHS = 16, 30
@@ -64,7 +65,7 @@ def write_job(folder: Path) -> None:
     (folder / "job.json").write_text(json.dumps(job, indent=2))
 
 
-def evaluate(folder: Path, history: list[rlx.mesh.Progress]) -> None:
+def evaluate(folder: Path, history: list[Progress]) -> None:
     from matplotlib.figure import Figure
 
     test = load_file(folder / "test.safetensors")
@@ -82,18 +83,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    history: list[rlx.mesh.Progress] = []
+    history: list[Progress] = []
 
-    def note(now: rlx.mesh.Progress) -> None:
+    def note(now: Progress) -> None:
         history.append(now)
         print(f"epoch {now.epoch}: loss {now.loss:.4f}, {now.samples_per_second:.0f} samples/s")
 
-    with rlx.mesh.Mesh() as mesh:
+    with Mesh() as mesh:
         is_first = mesh.rank == 0
         if is_first:
             folder.mkdir(parents=True, exist_ok=True)
             write_job(folder)
-        rlx.mesh.train(folder / "job.json", mesh, on_progress=note if is_first else None, threads=1)
+        train(folder / "job.json", mesh, on_progress=note if is_first else None, threads=1)
     if is_first:
         evaluate(folder, history)
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 import rlx
-from rlx import Tensor, ops
+import rlx.ops as ops
+from rlx import Tensor
 
 Array = NDArray[Any]
 
@@ -99,12 +100,9 @@ class Llama:
         """The logits of the token after this one."""
         if self.position >= self.capacity:
             raise ValueError(f"the cache of {self.capacity} positions is full")
-        logits: Array
-        logits = self.graph.apply_multi([*self.caches, np.int32(token), np.int32(self.position)])[
-            -1
-        ]
+        results = self.graph.apply_multi([*self.caches, np.int32(token), np.int32(self.position)])
         self.position += 1
-        return logits
+        return np.asarray(results[-1])
 
     def generate(self, prompt: Sequence[int]) -> Iterator[int]:
         """Yields the likeliest next token, until the cache is full."""

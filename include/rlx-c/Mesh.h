@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-// NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C.
+// NOLINTBEGIN(modernize-use-using): this is C.
 typedef struct RlxMesh RlxMesh;
 typedef struct RlxBoard RlxBoard;
 typedef struct RlxControl RlxControl;
@@ -108,7 +108,7 @@ typedef struct RlxTrainReport {
   int64_t samples;
   double firstLoss, lastLoss, computeSeconds, communicationSeconds;
 } RlxTrainReport;
-// NOLINTEND(modernize-use-using, performance-enum-size)
+// NOLINTEND(modernize-use-using)
 
 /// What this library was built for: `linux`, `macos`, `android`, ...
 RLX_API const char *rlxGetPlatformTag(void);

@@ -255,7 +255,8 @@ def a_deadline_names_the_rank_that_holds_all_up(mesh):
 def a_pipeline_with_a_loopback_board(mesh):
     if mesh.rank == 0:
         Path("m.mlir").write_text(f"""
-        func.func private @board(%x: tensor<4xf32>) -> tensor<2x2xf32> attributes {{stage_id = "{S}"}}
+        func.func private @board(%x: tensor<4xf32>) -> tensor<2x2xf32>
+            attributes {{stage_id = "{S}"}}
         func.func @main(%x: tensor<4xf32>, %w: tensor<2x2xf32>) -> tensor<2x2xf32> {{
           %0 = rlx.unary neg %x : tensor<4xf32>
           %1 = call @board(%0) : (tensor<4xf32>) -> tensor<2x2xf32>

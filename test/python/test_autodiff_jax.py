@@ -267,7 +267,8 @@ def test_a_gradient_has_a_gradient():
     w = random((6, 6))
     once = differentiate(jax.jit(loss).lower(X, w).as_text(), [0]).replace("public @main", "@inner")
     outer = """func.func @main(%x: tensor<4x6xf32>, %w: tensor<6x6xf32>) -> tensor<f32> {
-      %0:2 = call @inner(%x, %w) : (tensor<4x6xf32>, tensor<6x6xf32>) -> (tensor<f32>, tensor<4x6xf32>)
+      %0:2 = call @inner(%x, %w)
+          : (tensor<4x6xf32>, tensor<6x6xf32>) -> (tensor<f32>, tensor<4x6xf32>)
       %1 = rlx.binary mul %0#1, %0#1 : tensor<4x6xf32>, tensor<4x6xf32> -> tensor<4x6xf32>
       %2 = rlx.reduce sum %1 axes = [0, 1] : tensor<4x6xf32> -> tensor<f32>
       return %2 : tensor<f32>

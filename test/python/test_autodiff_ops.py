@@ -129,7 +129,9 @@ def test_a_graph_with_a_loop():
 
     inputs = [random(3), random((4, 3))]
     expected = jax.tree.leaves(jax.value_and_grad(reference, (0, 1))(*inputs))
-    for got, want in zip(rlx.value_and_grad(loss, [0, 1]).apply_multi(inputs), expected, strict=True):
+    for got, want in zip(
+        rlx.value_and_grad(loss, [0, 1]).apply_multi(inputs), expected, strict=True
+    ):
         assert_close(got, want)
 
 

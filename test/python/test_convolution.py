@@ -1,4 +1,4 @@
-"""The generators of convolutions and pools, and the layouts between them, against PyTorch in f64."""
+"""Generated convolutions and pools, and the layouts between them, against PyTorch in f64."""
 
 import numpy as np
 import pytest
@@ -94,7 +94,8 @@ def test_pools(kind, dynamic):
     x[0, 3, 4, 4] = np.nan
     pool = nn.functional.max_pool2d if kind == "max" else nn.functional.avg_pool2d
     expected = pool(torch.from_numpy(x), (3, 4), (2, 1), (1, 2)).numpy()
-    op = f"rlx.pool %0 kind = {kind} kernel = [3, 4] stride = [2, 1] padding = [1, 2] : {{0}} -> {{r}}"
+    window = "kernel = [3, 4] stride = [2, 1] padding = [1, 2]"
+    op = f"rlx.pool %0 kind = {kind} {window} : {{0}} -> {{r}}"
     assert_close(run(make_program(op, [x], [expected], dynamic), [x])[0], expected)
 
 

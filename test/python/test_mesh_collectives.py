@@ -39,7 +39,8 @@ func.func @main() -> tensor<?xui32> {{
   %x = stablehlo.reshape %1 : (tensor<ui32>) -> tensor<1xui32>
   %y = "stablehlo.{op}"(%x) {rest} : (tensor<1xui32>) -> tensor<?xui32>
   %all = "stablehlo.all_gather"(%y) {{all_gather_dim = 0, use_global_device_ids, {channel},
-      replica_groups = dense<[[0, 1, 2, 3]]> : tensor<1x4xi64>}} : (tensor<?xui32>) -> tensor<?xui32>
+      replica_groups = dense<[[0, 1, 2, 3]]> : tensor<1x4xi64>}}
+      : (tensor<?xui32>) -> tensor<?xui32>
   return %all : tensor<?xui32>
 }}
 }}"""

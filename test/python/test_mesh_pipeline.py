@@ -18,7 +18,8 @@ from ranks import LIB, TRANSPORTS, mpirun, rlx_run, run_on
 
 FAULTS = LIB / "libRLXTestFaults.so"
 WITH_BOARD = """
-func.func private @triple(%x: tensor<4xf32>) -> tensor<4xf32> attributes {rlx.stage_id = "triple4"} {
+func.func private @triple(%x: tensor<4xf32>) -> tensor<4xf32>
+    attributes {rlx.stage_id = "triple4"} {
   %three = rlx.constant dense<3.0> : tensor<f32>
   %y = rlx.binary mul %x, %three : tensor<4xf32>, tensor<f32> -> tensor<4xf32>
   return %y : tensor<4xf32>

@@ -41,7 +41,7 @@ class StageSpec:
     def _get_fields(self) -> tuple[Any, ...]:
         module = self.module.encode() if isinstance(self.module, str) else self.module
         lists = [self.inputs, self.outputs, self.relayed, self.weights.items()]
-        return (module, *map(list, lists), self.device, self.stage_id)  # type: ignore[arg-type]
+        return (module, *map(list, lists), self.device, self.stage_id)
 
 
 class Caps(NamedTuple):

@@ -40,7 +40,6 @@ WindowInfo Channels::registerWindow(int64_t size) {
   while (windows.contains(id))
     ++id;
   WindowInfo info{id, size, drawRandom<uint64_t>()};
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it is open.
   Window window(job, *group, options.observer, size, /*isZeroed=*/false);
   windows.emplace(id, Registration{info, std::move(window)});
   return info;

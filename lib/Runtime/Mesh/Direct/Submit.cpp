@@ -6,7 +6,6 @@
 
 namespace rlxrt::direct {
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): `slots` is there while open.
 
 template <typename Call>
 void Channels::callOneSided(int peer, std::string_view name, Call call) {
@@ -81,7 +80,6 @@ bool Channels::hasNotification(int peer, uint64_t slot) {
   return updateSlot(peer, slot, 0) > 0;
 }
 
-// NOLINTEND(bugprone-unchecked-optional-access)
 
 void Channels::wait(int peer, uint64_t slot) {
   if (!hasNotification(peer, slot))
