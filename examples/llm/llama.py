@@ -9,11 +9,11 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  (safetensors needs it for bf16.)
 import numpy as np
+import rlx.ops as ops
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 import rlx
-import rlx.ops as ops
 from rlx import Tensor
 
 Array = NDArray[Any]

@@ -77,7 +77,7 @@ void rlxpy::check(RlxError *error, const char *operation) {
     return;
   Owned<RlxError, rlxErrorDestroy> owned(error);
   // A diagnostic may quote a part of a character.
-  std::string_view text = rlxErrorGetDescription(error);
+  std::string text = rlxErrorGetDescription(error);
   auto description =
       nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
   nb::object type = nb::module_::import_("rlx._error").attr("Error");

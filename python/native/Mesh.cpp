@@ -132,7 +132,7 @@ static void bindRoles(nb::module_ &module) {
              new (self) Control(rlxControlCreate(steps));
            })
       .def("stop", [](Control &self) { rlxControlStop(self.get()); });
-  nb::class_<Board>(module, "Board");
+  const nb::class_<Board> opaque(module, "Board");
   module.def("load_board", [](const nb::bytes &path) {
     Board board;
     check(rlxBoardLoad(path.c_str(), board.out()), "load_board");

@@ -73,7 +73,7 @@ void printPlan(const Flags &flags) {
 
 static Owned<RlxBoard> loadBoard(const Flags &flags, const Rank &rank) {
   Owned<RlxBoard> board(nullptr, RLX_MESH(rlxBoardDestroy));
-  for (BoardFlag flag :
+  for (const BoardFlag &flag :
        std::vector<BoardFlag>(flags.boards.begin(), flags.boards.end())) {
     int number = flag.rank.value_or(rank.getNumber());
     if (number < 0 || number >= rank.getJobSize())

@@ -5,8 +5,9 @@
 namespace rlxrt {
 
 void Kernels::add(const std::string &name, Entry kernel) {
-  if (!entries.try_emplace(name, std::move(kernel)).second)
+  if (entries.contains(name))
     throw Error("the kernel '{}' is defined twice", name);
+  entries[name] = std::move(kernel);
 }
 
 void Kernels::load(const std::string &path) {

@@ -141,7 +141,7 @@ ServeReport Mesh::serve(StageRunner &stage, std::string device,
           ring.send(runTimed(stage, *input, report));
         else
           break;
-    } catch (const RankLeft &) {
+    } catch (const RankLeft &) { // NOLINT(bugprone-empty-catch)
       // The next rank has served all that it was going to.
     }
     if (ring.getEnding() && ring.getEnding()->isFailure)

@@ -175,6 +175,7 @@ TEST_F(Ranks, Invariant6_FailureIsCollective) {
 TEST_F(Ranks, Invariant7_AllRanksMakeTheSameCalls) {
   std::vector<std::string> usual = traceSteps(), steps;
   std::vector<Route> routes;
+  routes.reserve(std::size(peers));
   for (int peer : peers)
     routes.push_back({peer, makeEndpoint(peer)});
   auto run = [&](std::vector<Route> ofRankOne) {

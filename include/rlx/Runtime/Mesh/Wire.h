@@ -83,7 +83,7 @@ public:
   template <WireNumber T>
   void read(T &value) {
     std::conditional_t<std::is_floating_point_v<T>, double, int64_t> wide = 0;
-    std::memcpy(&wide, take(sizeof(wide)).data(), sizeof(wide));
+    take(sizeof(wide)).copy(reinterpret_cast<char *>(&wide), sizeof(wide));
     value = static_cast<T>(wide);
     if (std::is_integral_v<T> && static_cast<decltype(wide)>(value) != wide)
       throw Error("the message has a number out of range");
@@ -104,7 +104,7 @@ public:
   }
   template <size_t size>
   void read(std::array<uint8_t, size> &raw) {
-    std::memcpy(raw.data(), take(size).data(), size);
+    take(size).copy(reinterpret_cast<char *>(raw.data()), size);
   }
   template <typename T>
   void read(std::optional<T> &maybe) {
