@@ -6,7 +6,6 @@
 
 namespace rlxrt::direct {
 
-
 template <typename Call>
 void Channels::callOneSided(int peer, std::string_view name, Call call) {
   int code = job.getWatchdog().watch(peer, call);
@@ -79,7 +78,6 @@ bool Channels::hasNotification(int peer, uint64_t slot) {
     return false;
   return updateSlot(peer, slot, 0) > 0;
 }
-
 
 void Channels::wait(int peer, uint64_t slot) {
   if (!hasNotification(peer, slot))

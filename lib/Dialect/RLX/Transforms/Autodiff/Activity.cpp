@@ -40,7 +40,8 @@ void Activity::visit(Operation *op) {
     return visitLoop(op, loop.getBodyRegion().front(), op->getOperands());
   if (isa<ReduceOp, SortOp>(op)) {
     // Bits that are sorted or reduced are keys, and only their order is used.
-    for (auto [input, result] : llvm::zip_equal(op->getOperands(), op->getResults()))
+    for (auto [input, result] :
+         llvm::zip_equal(op->getOperands(), op->getResults()))
       if (isVaried(input) && isa<FloatType>(getElementTypeOrSelf(input)))
         mark(result);
     return;

@@ -122,8 +122,7 @@ FailureOr<Terms> Pullback::nested(ArrayRef<Term> inputs, ArrayRef<Term> starts,
 
 void Pullback::eraseDeadOps(Block &block) {
   SmallVectorImpl<Operation *> &superseded = tape.shared.superseded;
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(block))) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
     for (Region &region : op.getRegions())
       eraseDeadOps(region.front());
     if (!isOpTriviallyDead(&op) && !llvm::is_contained(superseded, &op))
