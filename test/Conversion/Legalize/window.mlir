@@ -27,7 +27,20 @@ func.func @conv2d_backward_weight(%x: tensor<1x3x8x8xf32>, %dy: tensor<1x4x3x3xf
 // CHECK: rlx.reduce min
 // CHECK: rlx.where
 // CHECK: rlx.scatter_add
-func.func @max_pool2d_backward(%x: tensor<1x3x8x8xf32>, %dy: tensor<1x3x4x4xf32>)
+func.func @max_pool2d_backward(%x: tensor<1x3x8x8xf32>, %dy: tensor<1x3x3x3xf32>)
+    -> tensor<1x3x8x8xf32> {
+  %0 = rlx.max_pool2d_backward %x, %dy kernel = [3, 3] stride = [2, 2] : tensor<1x3x8x8xf32>,
+      tensor<1x3x3x3xf32> -> tensor<1x3x8x8xf32>
+  return %0 : tensor<1x3x8x8xf32>
+}
+
+// Windows that tile the input are slices of it.
+// CHECK-LABEL: @max_pool2d_backward_of_tiles(
+// CHECK: rlx.reshape %arg0 to [1, 3, 4, 2, 4, 2]
+// CHECK-NOT: rlx.gather
+// CHECK-NOT: rlx.scatter_add
+// CHECK: return
+func.func @max_pool2d_backward_of_tiles(%x: tensor<1x3x8x8xf32>, %dy: tensor<1x3x4x4xf32>)
     -> tensor<1x3x8x8xf32> {
   %0 = rlx.max_pool2d_backward %x, %dy kernel = [2, 2] stride = [2, 2] : tensor<1x3x8x8xf32>,
       tensor<1x3x4x4xf32> -> tensor<1x3x8x8xf32>
