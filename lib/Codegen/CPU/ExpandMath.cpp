@@ -149,6 +149,13 @@ Value Expander::scale(Value x, const Exponential &e, Value isZero) {
 
 Value Expander::exp(Value x) {
   constexpr float lowest = -104, highest = 89;
+  // A sigmoid takes e^-|x|, which cannot overflow, and so scales in less.
+  if (auto negation = x.getDefiningOp<arith::NegFOp>();
+      negation && negation.getOperand().getDefiningOp<math::AbsFOp>()) {
+    Exponential e = exponentiate(atLeast(x, lowest), nullptr);
+    Value power = getPowerOfTwo(e, 32);
+    return mul(fma(e.fraction, power, power), 0x1p-32F);
+  }
   Exponential e = exponentiate(atLeast(atMost(x, highest), lowest), nullptr);
   return scale(add(e.fraction, 1.0F), e, less(x, lowest));
 }

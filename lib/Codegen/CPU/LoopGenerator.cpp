@@ -125,7 +125,7 @@ void StageLoops::chooseVectorLoop() {
 
   // A reduction is one chain of dependent steps for each register it has.
   constexpr int64_t lightBody = 12;
-  int64_t registers = stage.op.isAllParallelLoops()  ? 1
+  int64_t registers = stage.op.isAllParallelLoops()  ? stage.getInterleaving()
                       : stage.getCost() <= lightBody ? 4
                                                      : 2;
   lanes = stage.getNativeLanes() * registers;

@@ -9,6 +9,8 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::rlx;
 using Values = KernelBuilder::Values;
@@ -365,11 +367,14 @@ Stage::Point MatmulGenerator::getResultPoint(const Shape &position,
 /// copy it is compiled once, and not for each of two dozen registers.
 void MatmulGenerator::emitEpilogue(const Block &block, Index row,
                                    Index validRows) {
+  int64_t registers =
+      epilogue ? std::gcd(epilogue->getInterleaving(), tile.vectors) : 1;
   b.loop(0, validRows, 1, [&](Index i) {
     Shape position = getRowPosition(block, row + i);
     Index firstColumn = position[c.columnLoop];
     b.forEachVector(
-        0, block.numColumns, tile.lanes, [&](Index column, Lanes lanes) {
+        0, block.numColumns, registers * tile.lanes,
+        [&](Index column, Lanes lanes) {
           Value sum = b.load(getSums(row).advancedBy(i * width + column), 1,
                              {lanes.count});
           position[c.columnLoop] = firstColumn + column;

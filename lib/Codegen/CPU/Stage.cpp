@@ -69,6 +69,15 @@ int64_t Stage::getCost() {
   return cost;
 }
 
+/// A math function is one long chain of dependent steps, and a core cannot see
+/// far enough ahead to overlap several of them by itself.
+int64_t Stage::getInterleaving() {
+  bool hasChain = llvm::any_of(
+      *op.getBody(), llvm::IsaPred<math::ErfOp, math::ErfcOp, math::ExpOp,
+                                   math::LogOp, math::TanhOp>);
+  return hasChain ? b.getTarget().numVectorRegisters / 8 : 1;
+}
+
 void Stage::mergeLoops(ArrayRef<int64_t> fixed) {
   SmallVector<unsigned> loops;
   for (unsigned loop : llvm::seq(op.getNumLoops()))

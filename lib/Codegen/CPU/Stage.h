@@ -37,6 +37,8 @@ public:
   int64_t getNativeLanes();
   /// About how many instructions one run of the body takes.
   int64_t getCost();
+  /// How many registers of independent elements a map should take at a time.
+  int64_t getInterleaving();
 
   /// Merges loops that are contiguous in every access, which leaves the outer
   /// one with size 1. The loops in `fixed` are left alone.
