@@ -1,4 +1,5 @@
 add_subdirectory(Runtime/Core)
+add_subdirectory(Runtime/Devices)
 add_subdirectory(CAPI/Runtime)
 if(MPI_C_FOUND)
   add_subdirectory(Runtime/Mesh)
@@ -20,6 +21,7 @@ add_subdirectory(Conversion/StableHLOToRLX)
 add_subdirectory(Conversion/TorchToRLX)
 add_subdirectory(Codegen/Common)
 add_subdirectory(Codegen/CPU)
+add_subdirectory(Codegen/GPU)
 add_subdirectory(Compiler)
 add_subdirectory(Trace)
 # Last, since it links all the libraries above into one.

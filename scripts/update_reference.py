@@ -31,7 +31,13 @@ The ops that are [imported](../importing.md), and within what limits.
 | Op | Notes |
 |---|---|
 """
-PASS_FOLDERS = ["Dialect/RLX/Transforms", "Conversion", "Codegen/Common", "Codegen/CPU"]
+PASS_FOLDERS = [
+    "Dialect/RLX/Transforms",
+    "Conversion",
+    "Codegen/Common",
+    "Codegen/CPU",
+    "Codegen/GPU",
+]
 
 
 def list_cases(table: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ target_link_libraries(rlx-opt PRIVATE RLXCompiler RLXUsesMLIR)
 # These two load the compiler library only when they are given MLIR.
 add_library(RLXTool STATIC common/Tool.cpp)
 target_include_directories(RLXTool PUBLIC common)
-target_link_libraries(RLXTool PUBLIC RLXRuntimeCore CLI11::CLI11)
+target_link_libraries(RLXTool PUBLIC RLXRuntimeDevices CLI11::CLI11)
 target_compile_definitions(RLXTool PRIVATE
   RLX_VERSION="${PROJECT_VERSION}"
   RLX_COMPILER_LIBRARY="$<TARGET_FILE_NAME:RLXCompiler>"

@@ -43,8 +43,8 @@ RLX_API RlxError *rlxLoadPlugin(const char *path);
 RLX_API RlxCompiler *rlxCompilerCreate(void);
 RLX_API void rlxCompilerDestroy(RlxCompiler *compiler);
 
-/// `cpu` (the default), `cpu:<processor>`, `interpreter`, a shipped target or a
-/// target file.
+/// `cpu` (the default), `cpu:<processor>`, `cuda:<chip>`, `rocm:<chip>`,
+/// `interpreter`, a shipped target or a target file.
 RLX_API void rlxCompilerSetTarget(RlxCompiler *compiler, const char *target);
 /// The default is `main`, or the only public function.
 RLX_API void rlxCompilerSetFunction(RlxCompiler *compiler, const char *name);
@@ -84,6 +84,9 @@ RLX_API void rlxArtifactDestroy(RlxArtifact *artifact);
 RLX_API RlxError *rlxLoaderSetCompiler(RlxLoader *loader,
                                        const RlxCompiler *compiler);
 
+/// Makes the programs for a GPU that `loader` loads run on an emulator of it.
+RLX_API void rlxLoaderEmulateGpu(RlxLoader *loader);
+
 /// A table of the stages that a pipeline would have on `numWorkers` ranks that
 /// compile and on the `boards`, and if `listsOps` is not 0 one of its ops. It
 /// needs no MPI. The caller frees `*out` with `free`.
@@ -93,6 +96,11 @@ RLX_API RlxError *rlxCompilerDescribePlan(const RlxCompiler *compiler,
                                           const RlxBoardDescriptor *boards,
                                           size_t numBoards, int listsOps,
                                           char **out);
+
+/// For the runtime: compiles the `size` bytes of an artifact's lowered kernels
+/// to a shared object for the emulator. Thread-safe.
+RLX_API RlxError *rlxRetargetKernels(const void *lowered, size_t size,
+                                     RlxArtifact **out);
 
 /// For the runtime: the entry point of an artifact for the interpreter, whose
 /// code section is the `size` bytes at `code`. Thread-safe.

@@ -25,4 +25,5 @@ rlx_generate_dialect(Dialect/Torch Torch torch TYPES)
 
 rlx_generate_passes(Codegen/CPU RLXCodegenCPU)
 rlx_generate_passes(Codegen/Common RLXCodegenCommon)
+rlx_generate_passes(Codegen/GPU RLXCodegenGPU)
 rlx_generate_passes(Conversion RLXConversion)

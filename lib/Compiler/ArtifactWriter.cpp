@@ -3,8 +3,10 @@
 #include "rlx/Codegen/Common/Program.h"
 #include "rlx/Dialect/RLX/IR/RLX.h"
 #include "rlx/Runtime/ABI.h"
+#include "rlx/Support/Locations.h"
 #include "rlx/Support/RuntimeTypes.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -127,6 +129,32 @@ void ArtifactWriter::readMemoryPlan(ModuleOp module) {
           module.lookupSymbol(RLX_MAIN_SYMBOL)
               ->getAttrOfType<DenseI64ArrayAttr>(exec::kResultHomesAttr))
     artifact.info.resultHomes = homes.asArrayRef();
+}
+
+void ArtifactWriter::readHostCopies(ModuleOp module) {
+  SymbolTable symbols(module);
+  SetVector<Location> places;
+  module.lookupSymbol(RLX_MAIN_SYMBOL)->walk([&](Operation *op) {
+    auto launch = dyn_cast<exec::LaunchOp>(op);
+    if (isa<memref::LoadOp>(op) ||
+        (launch && !symbols.lookup<func::FuncOp>(launch.getKernel())
+                        .getOps<exec::ExternalOp>()
+                        .empty()))
+      places.insert(op->getLoc());
+  });
+  llvm::append_range(artifact.info.gpu.hostCopies,
+                     llvm::map_range(places, describeLocation));
+}
+
+void ArtifactWriter::setKernels(const GPUTarget &target, std::string code,
+                                std::string lowered) {
+  rlxrt::GpuInfo &gpu = artifact.info.gpu;
+  gpu.platform = target.platform;
+  gpu.chip = target.chip;
+  gpu.warpSize = target.warpSize;
+  artifact.gpuCode = rlxrt::asBytes(unpacked.emplace_back(std::move(code)));
+  artifact.loweredKernels =
+      rlxrt::asBytes(unpacked.emplace_back(std::move(lowered)));
 }
 
 std::string ArtifactWriter::write(StringRef code) {

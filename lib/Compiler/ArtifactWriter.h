@@ -2,6 +2,7 @@
 #define RLX_LIB_COMPILER_ARTIFACTWRITER_H
 
 #include "rlx/Codegen/CPU/CPUTarget.h"
+#include "rlx/Codegen/GPU/GPUTarget.h"
 #include "rlx/Runtime/Core/Artifact.h"
 
 #include <deque>
@@ -21,6 +22,11 @@ public:
   /// From the module after `rlx-plan`.
   void readMemoryPlan(ModuleOp module);
 
+  /// From the module after `rlx-gpu-plan`.
+  void readHostCopies(ModuleOp module);
+  void setKernels(const GPUTarget &target, std::string code,
+                  std::string lowered);
+
   /// The module's context must still be alive; it holds the constants.
   std::string write(StringRef code);
 
@@ -28,7 +34,8 @@ private:
   rlxrt::Bytes getBytes(DenseElementsAttr constant);
 
   rlxrt::Artifact artifact;
-  /// The constants that MLIR does not store element by element.
+  /// The kernels, and the constants that MLIR does not store element by
+  /// element.
   std::deque<std::string> unpacked;
 };
 

@@ -10,4 +10,4 @@ rlx_add_library(RLXCompilerDriver
   Registration.cpp
   Source.cpp
   TrainingStep.cpp
-  DEPENDS RLXCodegenCPU RLXLinalgToRLX RLXStableHLOToRLX RLXToLinalg RLXTorchToRLX RLXTransforms)
+  DEPENDS RLXCodegenGPU RLXLinalgToRLX RLXStableHLOToRLX RLXToLinalg RLXTorchToRLX RLXTransforms)

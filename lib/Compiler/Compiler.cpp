@@ -22,16 +22,19 @@ static std::string pluginHashes;
 
 namespace {
 
-/// Any target but `cpu` is legalized for, and what is left runs on the host.
+/// An op set is legalized for, and what is left runs on the host. The back ends
+/// all compile the ops of `cpu`.
 struct TargetChoice {
   explicit TargetChoice(StringRef target) {
     if (target.consume_front("cpu:"))
       processor = target;
+    else if (GPUTarget::isGPU(target))
+      gpu = target;
     else
       opSet = target;
   }
 
-  std::string opSet = "cpu", processor = "host";
+  std::string opSet = "cpu", processor = "host", gpu;
 };
 
 } // namespace
@@ -61,11 +64,46 @@ static FailureOr<std::string> compileForCPU(ModuleOp module,
   return emitSharedObject(module, *target);
 }
 
+static FailureOr<std::string> compileForGPU(ModuleOp module, StringRef name,
+                                            ArtifactWriter &writer,
+                                            Progress &progress) {
+  progress.setStage("fusing");
+  Location loc = UnknownLoc::get(module.getContext());
+  std::unique_ptr<GPUTarget> target = GPUTarget::get(name, loc);
+  FailureOr<CPUTarget> host = CPUTarget::get("host", loc);
+  if (!target || failed(host) ||
+      failed(runPasses(module, buildGPUFusePipeline)))
+    return failure();
+  // The host only launches, and so any with this architecture will do.
+  host->features.clear();
+  writer.readNativeData(module, *host);
+  progress.setStage("planning memory");
+  if (failed(runPasses(module, buildGPUPlanPipeline)))
+    return failure();
+  writer.readMemoryPlan(module);
+  writer.readHostCopies(module);
+  progress.setStage("generating kernels");
+  if (failed(runPasses(module, [&](PassManager &pm) {
+        buildGPUGeneratePipeline(pm, name);
+      })))
+    return failure();
+
+  progress.setStage("assembling kernels");
+  Operation *kernels = module.lookupSymbol(kKernelModuleName);
+  FailureOr<std::string> lowered = writeLoweredKernels(kernels),
+                         code = target->assemble(kernels, /*asText=*/false);
+  if (failed(lowered) || failed(code))
+    return failure();
+  writer.setKernels(*target, std::move(*code), std::move(*lowered));
+  kernels->erase();
+  return emitSharedObject(module, *host);
+}
+
 static FailureOr<std::string> compileModule(ModuleOp module,
                                             const CompileOptions &options,
                                             Progress &progress) {
   progress.setStage("importing and legalizing");
-  auto [opSet, processor] = TargetChoice(options.target);
+  auto [opSet, processor, gpu] = TargetChoice(options.target);
   bool interprets = options.verify || opSet == "interpreter";
   if (failed(runPasses(module, [&](PassManager &pm) {
         pm.addPass(createSelectFunctionPass({options.function}));
@@ -87,8 +125,9 @@ static FailureOr<std::string> compileModule(ModuleOp module,
   ArtifactWriter writer(options.target);
   writer.readSignature(module);
   FailureOr<std::string> code =
-      interprets ? writeBytecode(module)
-                 : compileForCPU(module, processor, writer, progress);
+      interprets    ? writeBytecode(module)
+      : gpu.empty() ? compileForCPU(module, processor, writer, progress)
+                    : compileForGPU(module, gpu, writer, progress);
   if (failed(code))
     return failure();
   return writer.write(*code);
@@ -107,7 +146,7 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
                                options.verify ? "verify" : "", pluginHashes});
   add(options.weights);
   add(options.kernels);
-  auto [opSet, processor] = TargetChoice(options.target);
+  auto [opSet, processor, gpu] = TargetChoice(options.target);
   if (opSet == "interpreter")
     return text;
   FailureOr<TargetDescription> ops = TargetDescription::load(opSet, context);
@@ -120,6 +159,15 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
       std::to_string(cpu->cacheLineBytes), std::to_string(cpu->numCores)});
   add(cpu->features);
   return text;
+}
+
+llvm::Expected<std::string> rlx::retargetKernels(StringRef lowered) {
+  Source none({"", "kernels"});
+  FailureOr<std::string> code =
+      retargetToHost(lowered, UnknownLoc::get(none.getContext()));
+  if (failed(code))
+    return none.getError();
+  return std::move(*code);
 }
 
 llvm::Error rlx::loadPlugin(StringRef path) {

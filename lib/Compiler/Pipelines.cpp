@@ -2,6 +2,7 @@
 
 #include "rlx/Codegen/CPU/Passes.h"
 #include "rlx/Codegen/Common/Passes.h"
+#include "rlx/Codegen/GPU/Passes.h"
 #include "rlx/Conversion/Passes.h"
 #include "rlx/Dialect/RLX/Transforms/Passes.h"
 
@@ -32,13 +33,18 @@ void rlx::buildImportPipeline(OpPassManager &pm) {
   pm.addPass(createRaisePass());
 }
 
-void rlx::buildFusePipeline(OpPassManager &pm, StringRef cpu) {
+static void formKernels(OpPassManager &pm, bool isForCPU) {
   pm.addNestedPass<FuncOp>(createDecomposeCompositesPass());
-  pm.addNestedPass<FuncOp>(createSinkTransposesPass());
+  pm.addNestedPass<FuncOp>(createSinkTransposesPass({.winograd = isForCPU}));
   pm.addNestedPass<FuncOp>(createResolveExtentsPass());
-  pm.addNestedPass<FuncOp>(createConvertRLXToLinalgPass());
+  pm.addNestedPass<FuncOp>(
+      createConvertRLXToLinalgPass({.widenAttention = isForCPU}));
   pm.addNestedPass<FuncOp>(createFuseElementwisePass());
   pm.addPass(createFormKernelsPass());
+}
+
+void rlx::buildFusePipeline(OpPassManager &pm, StringRef cpu) {
+  formKernels(pm, /*isForCPU=*/true);
   // Pack before merging: the same matmul may have a weight in only one place.
   pm.addPass(createPackWeightsPass({cpu.str()}));
   // Merge before hoisting, which packs a weight once if its kernels are one.
@@ -63,7 +69,38 @@ void rlx::buildCPUGeneratePipeline(OpPassManager &pm, StringRef cpu) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
+void rlx::buildGPUFusePipeline(OpPassManager &pm) {
+  formKernels(pm, /*isForCPU=*/false);
+  pm.addPass(createMergeKernelsPass());
+  pm.addPass(createHoistWeightsPass());
+}
+
+void rlx::buildGPUPlanPipeline(OpPassManager &pm) {
+  pm.addPass(createBufferizePass());
+  pm.addPass(createPlanMemoryPass({.useStack = false}));
+}
+
+void rlx::buildGPUGeneratePipeline(OpPassManager &pm, StringRef target) {
+  pm.addPass(createGenerateGPUKernelsPass({target.str()}));
+  // The CPU's functions are more accurate than the vendors', and alike on all.
+  pm.addNestedPass<FuncOp>(createExpandMathPass());
+  pm.addPass(createLowerAffinePass());
+  // Outline first: CSE would have kernels capture values of any type.
+  pm.addPass(createOutlineGPUKernelsPass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createLowerGPUKernelsPass({target.str()}));
+  pm.addPass(createLowerToLLVMPass({.hasDevice = true}));
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
 namespace {
+
+struct GPUOptions : PassPipelineOptions<GPUOptions> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("A platform and a chip"),
+                             llvm::cl::init("cuda:sm_90")};
+};
 
 struct CPUOptions : PassPipelineOptions<CPUOptions> {
   Option<std::string> cpu{
@@ -90,4 +127,14 @@ void rlx::registerPipelines() {
   PassPipelineRegistration<CPUOptions>(
       "rlx-cpu-generate", "Generates CPU code, in the LLVM dialect",
       forCPU(buildCPUGeneratePipeline));
+  PassPipelineRegistration<>("rlx-gpu-fuse", "rlx-fuse, for a GPU",
+                             buildGPUFusePipeline);
+  PassPipelineRegistration<>("rlx-gpu-plan", "rlx-plan, for a GPU",
+                             buildGPUPlanPipeline);
+  PassPipelineRegistration<GPUOptions>(
+      "rlx-gpu-generate",
+      "Generates GPU kernels, and host code that launches them",
+      [](OpPassManager &pm, const GPUOptions &options) {
+        buildGPUGeneratePipeline(pm, options.target);
+      });
 }

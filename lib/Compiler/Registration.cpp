@@ -2,6 +2,8 @@
 
 #include "rlx/Codegen/CPU/Passes.h"
 #include "rlx/Codegen/Common/Passes.h"
+#include "rlx/Codegen/GPU/GPUTarget.h"
+#include "rlx/Codegen/GPU/Passes.h"
 #include "rlx/Compiler/Pipelines.h"
 #include "rlx/Conversion/Passes.h"
 #include "rlx/Dialect/Exec/Exec.h"
@@ -54,12 +56,14 @@ void rlx::registerDialects(DialectRegistry &registry) {
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerGPUDialects(registry);
 }
 
 void rlx::registerPasses() {
   registerTransformsPasses();
   registerRLXCodegenCPUPasses();
   registerRLXCodegenCommonPasses();
+  registerRLXCodegenGPUPasses();
   registerRLXConversionPasses();
   registerRLXTransformsPasses();
   registerPipelines();

@@ -1,4 +1,49 @@
+"""The op tests also run on emulated GPUs: a seeded sample of them, or all with `--gpu-share=1`."""
+
 import os
+import random
+
+import pytest
+
+import harness
 
 # A test that found its artifact in the cache would not test the compiler.
 os.environ["RLX_CACHE_MB"] = "0"
+
+OP_TESTS = """activation_ops attention_ops control_flow convolution dynamic factorization_ops
+jax_ops jax_programs jax_regions jax_types math matmul movement_ops normalization_ops
+quantization_ops raise random_geometry random_programs rlx_ops spectral_ops splat_ops stablehlo
+transformers window_ops""".split()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu-share", type=float, default=0.05, help="the share that GPUs run")
+    parser.addoption("--gpus", default=",".join(harness.GPUS), help="their targets")
+
+
+@pytest.fixture(autouse=True)
+def emulated_gpu(request):
+    target = getattr(request, "param", None)
+    if target and not harness.has_toolkit(target):
+        pytest.skip("NVIDIA's toolkit is not installed")
+    token = harness.GPU.set(target)
+    yield
+    harness.GPU.reset(token)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc):
+    if metafunc.module.__name__.removeprefix("test_") in OP_TESTS:
+        gpus = metafunc.config.getoption("gpus").split(",")
+        metafunc.parametrize("emulated_gpu", [None, *gpus], ids=["host", *gpus], indirect=True)
+
+
+def is_chosen(item, share):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if not parameters.get("emulated_gpu"):
+        return True
+    return parameters.get("target", "cpu") == "cpu" and random.Random(item.nodeid).random() < share
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if is_chosen(item, config.getoption("gpu_share"))]

@@ -1,8 +1,10 @@
 """Runs programs through the built tools, as a user would."""
 
 import os
+import shutil
 import subprocess
 import tempfile
+from contextvars import ContextVar
 from pathlib import Path
 
 import jax
@@ -16,6 +18,24 @@ BIN = Path(os.environ.get("RLX_BUILD_DIR", ROOT / "build")) / "bin"
 BF16 = np.dtype(ml_dtypes.bfloat16)
 MODES = ("cpu", "interpreter", "constants", "generic")
 TOLERANCES = {BF16: 2e-2, np.dtype("f2"): 2e-3, np.dtype("f4"): 2e-5, np.dtype("f8"): 1e-12}
+GPUS = ("cuda:sm_90", "rocm:gfx942")
+# While this names a GPU, what a test would run on `cpu` is emulated for that. See conftest.py.
+GPU = ContextVar("GPU", default=None)
+
+
+def has_toolkit(target):
+    """The scripts install all that ROCm needs, but not NVIDIA's toolkit."""
+    home = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+    return not target.startswith("cuda") or (home / "bin/ptxas").exists() or shutil.which("nvcc")
+
+
+def is_for_cpu(flags):
+    return all(flag == "--target=cpu" for flag in flags if flag.startswith("--target"))
+
+
+def is_repeat(flags):
+    """Whether a run would be the same as in the test that has no GPU."""
+    return GPU.get() and not is_for_cpu(flags)
 
 
 def tool(name, *args, **kwargs):
@@ -28,6 +48,11 @@ def run(program, inputs, num_results=1, *, weights=None, flags=()):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         flags = list(flags)
+        if GPU.get() and isinstance(program, str) and is_for_cpu(flags):
+            flags = [f for f in flags if f != "--target=cpu"] + [
+                f"--target={GPU.get()}",
+                "--emulate",
+            ]
         if isinstance(program, str):
             (folder / "program.mlir").write_text(program)
             program = folder / "program.mlir"
@@ -96,8 +121,10 @@ def check_everywhere(function, *arguments, modes=MODES, tolerance=None, oracle=N
         "exported": lambda: export.export(jitted)(*arguments).mlir_module(),
     }
     for mode in modes:
-        text = printers.get(mode, lambda: lowered.as_text(debug_info=True))()
         flags = [] if mode in printers else [f"--target={mode}"]
+        if is_repeat(flags) or (GPU.get() and mode == "generic"):
+            continue
+        text = printers.get(mode, lambda: lowered.as_text(debug_info=True))()
         results = run(text, [] if mode == "constants" else inputs, len(expected), flags=flags)
         for i, (got, want) in enumerate(zip(results, expected, strict=True)):
             try:

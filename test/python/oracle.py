@@ -5,7 +5,7 @@ import re
 import jax
 import numpy as np
 
-from harness import assert_close, run, tensor_type, tool
+from harness import assert_close, is_repeat, run, tensor_type, tool
 
 # The flags of each run, and whether its extents are dynamic.
 RUNS = [
@@ -39,6 +39,8 @@ def check_text(op, inputs, expected, *, tolerance=None, runs=RUNS):
     """In `op`, `%0`... are the inputs, `{0}`... or `{all}` their types, and `{r}` the results'."""
     expected = expected if isinstance(expected, list | tuple) else [expected]
     for flags, dynamic in runs:
+        if is_repeat(flags):
+            continue
         text = make_program(op, inputs, expected, dynamic)
         for got, want in zip(run(text, inputs, len(expected), flags=flags), expected, strict=True):
             try:

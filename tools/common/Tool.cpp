@@ -12,9 +12,8 @@ void ProgramFlags::addTo(CLI::App &app, const std::string &programDescription) {
   app.set_version_flag("--version", app.get_name() + " " RLX_VERSION);
   app.add_option("program", path, programDescription)->required();
   app.add_option("--target", target,
-                 "cpu (default), cpu:<processor>, interpreter, a shipped "
-                 "target or a target "
-                 "file");
+                 "cpu (default), cpu:<processor>, cuda:<chip>, rocm:<chip>, "
+                 "interpreter, a shipped target or a target file");
   app.add_option("--function", function,
                  "Default: main, or the only public function");
   app.add_option("--parameters", parameterFiles,
@@ -82,6 +81,12 @@ Owned<RlxCompiler> makeCompiler(const ProgramFlags &flags,
   return compiler;
 }
 
+static std::string takeBytes(RlxArtifact *result) {
+  Owned<RlxArtifact> artifact(result, API(rlxArtifactDestroy));
+  return {static_cast<const char *>(API(rlxArtifactGetData)(artifact.get())),
+          API(rlxArtifactGetSize)(artifact.get())};
+}
+
 std::string compile(const ProgramFlags &flags, Bytes source,
                     const Parameters &parameters, bool verify) {
   Owned<RlxCompiler> compiler = makeCompiler(flags, parameters);
@@ -92,9 +97,16 @@ std::string compile(const ProgramFlags &flags, Bytes source,
                       API(rlxCompilerCompile)(compiler.get(),
                                               flags.path.c_str(), source.data(),
                                               source.size(), &result));
-  Owned<RlxArtifact> artifact(result, API(rlxArtifactDestroy));
-  return {static_cast<const char *>(API(rlxArtifactGetData)(artifact.get())),
-          API(rlxArtifactGetSize)(artifact.get())};
+  return takeBytes(result);
+}
+
+std::unique_ptr<Device> emulate(const Artifact &artifact) {
+  RlxArtifact *result = nullptr;
+  check<CompileError>(getCompilerLibrary(),
+                      API(rlxRetargetKernels)(artifact.loweredKernels.data(),
+                                              artifact.loweredKernels.size(),
+                                              &result));
+  return loadEmulator(asBytes(takeBytes(result)), artifact.info.gpu.warpSize);
 }
 
 #undef API

@@ -9,6 +9,7 @@
 #include "rlx/Runtime/ABI.h"
 #include "rlx/Runtime/Core/Kernels.h"
 #include "rlx/Runtime/Core/Parameters.h"
+#include "rlx/Runtime/Devices/Devices.h"
 
 #include <CLI/CLI.hpp>
 
@@ -25,7 +26,7 @@ struct ProgramFlags {
   std::vector<std::string> parameterFiles, kernelLibraries, plugins;
 };
 
-// These three load the compiler library, if it is not loaded yet.
+// These load the compiler library, if it is not loaded yet.
 
 /// The arguments that `parameters` has become weights.
 Owned<RlxCompiler> makeCompiler(const ProgramFlags &flags,
@@ -34,6 +35,7 @@ std::string compile(const ProgramFlags &flags, rlxrt::Bytes source,
                     const rlxrt::Parameters &parameters, bool verify = false);
 void interpret(rlxrt::Bytes code, RlxContext *context,
                const RlxBuffer *buffers);
+std::unique_ptr<rlxrt::Device> emulate(const rlxrt::Artifact &artifact);
 
 /// A failure that another rank prints.
 struct ReportedElsewhere : std::exception {};

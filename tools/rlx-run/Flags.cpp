@@ -29,6 +29,8 @@ void Flags::addTo(CLI::App &app) {
       ->check(CLI::Range(1, ThreadPool::kMaxThreads));
   app.add_flag("--verify", verify,
                "Check each rewrite, and the results, against the interpreter");
+  app.add_flag("--emulate", emulate,
+               "Run a GPU target's lowered kernels on the CPU");
   app.add_flag("--benchmark", benchmark,
                "Warm up, repeat, and end with one line of JSON");
   app.add_flag("--profile{-}", profile,

@@ -13,7 +13,7 @@ struct Flags {
   ProgramFlags program;
   std::vector<std::string> inputs, outputs, expectedOutputs;
   int threads = 0;
-  bool benchmark = false, verify = false;
+  bool benchmark = false, verify = false, emulate = false;
   /// `-` for a table without a trace file.
   std::string profile;
 

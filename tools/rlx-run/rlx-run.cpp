@@ -117,12 +117,22 @@ static void run(Flags &flags) {
   double loadTime = measureMilliseconds([&] {
     program = about(path, [&] {
       return std::make_unique<Program>(file, parameters, pool, kernels,
-                                       interpret);
+                                       interpret,
+                                       flags.emulate ? emulate : openDevice);
     });
   });
   const ProgramInfo &info = program->getInfo();
   if (isArtifact)
     checkArtifactFlags(flags.program, info);
+  if (flags.emulate && info.gpu.platform.empty())
+    throw Error("--emulate needs a GPU's target, like cuda:sm_90, but the "
+                "program is for '{}'",
+                info.target);
+  for (const std::string &place : info.gpu.hostCopies)
+    fmt::print(
+        stderr,
+        "{}: note: a call waits here for the GPU, and copies to the host\n",
+        place);
   checkResultCount(flags.outputs, "--output", info);
   checkResultCount(flags.expectedOutputs, "--expected_output", info);
   flags.outputs.resize(info.results.size(),

@@ -8,6 +8,7 @@
 #include "rlx/Runtime/Core/Executor.h"
 #include "rlx/Runtime/Core/HostCpu.h"
 #include "rlx/Runtime/Core/Stage.h"
+#include "rlx/Runtime/Devices/Devices.h"
 
 struct RlxError {
   std::string operation, description;
@@ -38,6 +39,7 @@ struct RlxLoader {
   rlxrt::Kernels kernels;
   int threads = rlxrt::getAvailableCores();
   RlxInterpreter interpreter = nullptr;
+  rlxrt::DeviceOpener openDevice = rlxrt::openDevice;
   std::shared_ptr<const rlxrt::StageCompiler> compiler;
 };
 

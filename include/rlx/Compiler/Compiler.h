@@ -13,8 +13,8 @@
 namespace mlir::rlx {
 
 struct CompileOptions {
-  /// `cpu`, `cpu:<processor>`, `interpreter`, a shipped target or a target
-  /// file.
+  /// `cpu`, `cpu:<processor>`, `cuda:<chip>`, `rocm:<chip>`, `interpreter`, a
+  /// shipped target or a target file.
   std::string target = "cpu";
   /// Empty for `main`, or the only public function.
   std::string function;
@@ -40,6 +40,10 @@ llvm::Expected<rlxrt::Plan> planStages(const rlxrt::PartitionRequest &request,
 
 llvm::Expected<rlxrt::TrainingStep>
 makeTrainingStep(const rlxrt::TrainingRequest &request);
+
+/// Compiles an artifact's lowered GPU kernels to a shared object for the
+/// emulator.
+llvm::Expected<std::string> retargetKernels(llvm::StringRef lowered);
 
 /// Loads an MLIR pass plugin, which may register custom ops and decompositions.
 llvm::Error loadPlugin(llvm::StringRef path);

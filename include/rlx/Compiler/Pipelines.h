@@ -19,6 +19,12 @@ void buildPlanPipeline(OpPassManager &pm);
 /// From there to the LLVM dialect.
 void buildCPUGeneratePipeline(OpPassManager &pm, StringRef cpu);
 
+/// The same three for a GPU, which `target` names like `cuda:sm_90`. The last
+/// leaves the kernels in a `gpu.module`.
+void buildGPUFusePipeline(OpPassManager &pm);
+void buildGPUPlanPipeline(OpPassManager &pm);
+void buildGPUGeneratePipeline(OpPassManager &pm, StringRef target);
+
 void registerPipelines();
 
 } // namespace mlir::rlx

@@ -136,6 +136,10 @@ def SinkTransposesPass : Pass<"rlx-sink-transposes", "func::FuncOp"> {
     transpose back explicit, and moves it past elementwise ops, reductions,
     slices, pads and concatenations, until it meets one that undoes it.
   }];
+  let options = [
+    Option<"winograd", "winograd", "bool", "true",
+           "Mark the convolutions that Winograd's method may be used for">
+  ];
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
 
@@ -146,6 +150,10 @@ def ConvertRLXToLinalgPass : Pass<"convert-rlx-to-linalg", "func::FuncOp"> {
     the function's included: neither changes the bytes of a buffer, and most
     reshapes vanish with those axes. Expects `rlx-resolve-extents` to have run.
   }];
+  let options = [
+    Option<"widenAttention", "widen-attention", "bool", "true",
+           "Convert the operands of attention to `f32`">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
     "::mlir::linalg::LinalgDialect",

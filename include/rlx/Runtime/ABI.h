@@ -16,6 +16,10 @@ extern "C" {
 #define RLX_INIT_SYMBOL "rlx_init"
 #define RLX_MAIN_SYMBOL "rlx_main"
 
+/// The threads of each block of a GPU kernel.
+#define RLX_GPU_THREADS 256
+#define RLX_GPU_ALIGNMENT 16
+
 /// A row-major tensor. `data` need not be aligned.
 typedef struct RlxBuffer {
   void *data;
@@ -59,6 +63,20 @@ struct RlxContext {
   /// Makes number `call` of the artifact's calls of custom kernels. `buffers`
   /// holds its operands, and then its results.
   void (*kernel)(RlxContext *, int64_t call, const RlxBuffer *buffers);
+
+  // The rest is for a GPU. All buffers are then in its memory, at multiples of
+  // RLX_GPU_ALIGNMENT, and work is done in the order in which it is queued.
+
+  /// Queues `blocks` blocks of a kernel, with `count` arguments of 64 bits. It
+  /// does nothing once `failed` is set.
+  void (*launch)(RlxContext *, const char *name, int64_t blocks,
+                 int64_t sharedBytes, const int64_t *arguments, int64_t count);
+  /// Queues a copy within the GPU.
+  void (*copy)(RlxContext *, void *to, const void *from, int64_t bytes);
+  /// Waits for the GPU, and copies to the host.
+  void (*fetch)(RlxContext *, void *to, const void *from, int64_t bytes);
+  /// Memory for the launches until it is asked for again.
+  void *(*scratch)(RlxContext *, int64_t bytes);
 };
 
 /// `buffers` holds the arguments, the constants and the results of `rlx_init`,

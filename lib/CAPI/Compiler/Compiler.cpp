@@ -86,6 +86,24 @@ size_t rlxArtifactGetSize(const RlxArtifact *artifact) {
 
 void rlxArtifactDestroy(RlxArtifact *artifact) { delete artifact; }
 
+RlxError *rlxRetargetKernels(const void *lowered, size_t size,
+                             RlxArtifact **out) {
+  return createHandle(__func__, out, [&] {
+    return RlxArtifact{unwrap(mlir::rlx::retargetKernels(
+        {&require(static_cast<const char *>(lowered), "the kernels"), size}))};
+  });
+}
+
+void rlxLoaderEmulateGpu(RlxLoader *loader) {
+  if (loader)
+    loader->openDevice = [](const rlxrt::Artifact &artifact) {
+      std::string kernels = unwrap(
+          mlir::rlx::retargetKernels(rlxrt::asText(artifact.loweredKernels)));
+      return rlxrt::loadEmulator(rlxrt::asBytes(kernels),
+                                 artifact.info.gpu.warpSize);
+    };
+}
+
 void rlxInterpret(const void *code, size_t size, RlxContext *context,
                   const RlxBuffer *buffers) {
   mlir::rlx::interpret({static_cast<const char *>(code), size}, *context,

@@ -18,7 +18,7 @@ RlxLoader::load(std::shared_ptr<FileContents> file) const {
   ThreadPool &pool = ThreadPool::getShared(threads);
   return std::make_unique<Executor>(
       std::make_unique<Program>(std::move(file), parameters, pool, kernels,
-                                interpret),
+                                interpret, openDevice),
       pool);
 }
 

@@ -22,7 +22,7 @@ namespace {
 class AttentionItem {
 public:
   /// `operands` have the axes batch, head, position and channel.
-  AttentionItem(KernelBuilder &b, exec::AttentionOp op, ArrayRef<View> operands,
+  AttentionItem(CPUBuilder &b, exec::AttentionOp op, ArrayRef<View> operands,
                 int64_t vectors);
 
   int64_t getScratchBytes() const { return scratchBytes; }
@@ -58,7 +58,7 @@ private:
   void prefetchRow(const View &view, Index position);
   void storeResult();
 
-  KernelBuilder &b;
+  CPUBuilder &b;
   exec::AttentionOp op;
   View q, k, v, result;
   std::optional<View> mask;
@@ -72,7 +72,7 @@ private:
 
 } // namespace
 
-AttentionItem::AttentionItem(KernelBuilder &b, exec::AttentionOp op,
+AttentionItem::AttentionItem(CPUBuilder &b, exec::AttentionOp op,
                              ArrayRef<View> operands, int64_t vectors)
     : b(b), op(op), q(operands[0]), k(operands[1]), v(operands[2]),
       result(operands.back()), lanes(b.getTarget().getLanes(b.getF32Type())),
@@ -354,19 +354,8 @@ void AttentionItem::emit(Index batch, Index head, Index first, Index count) {
   storeResult();
 }
 
-void rlx::generateAttention(KernelBuilder &b, exec::AttentionOp op) {
-  SmallVector<View, 0> operands;
-  for (auto [index, tensor] : llvm::enumerate(op->getOperands())) {
-    const View &stored = b.getView(tensor);
-    View &view = operands.emplace_back(stored);
-    view.sizes.clear();
-    view.strides.clear();
-    for (int64_t axis : op.getAxes().slice(4 * index, 4)) {
-      view.sizes.push_back(axis < 0 ? 1 : stored.sizes[axis]);
-      view.strides.push_back(axis < 0 ? 0 : stored.strides[axis]);
-    }
-  }
-
+void rlx::generateAttention(CPUBuilder &b, exec::AttentionOp op) {
+  SmallVector<View, 0> operands = b.getViews(op);
   Shape grid = operands.back().sizes;
   Index channels = grid.pop_back_val(), length = grid.back();
   int64_t lanes = b.getTarget().getLanes(b.getF32Type());

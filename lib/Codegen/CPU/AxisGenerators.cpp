@@ -10,7 +10,7 @@ using namespace mlir::rlx;
 
 /// Calls `body` for each vector of columns, with views whose first element is
 /// at the start of the axis, and with a vector of zeros.
-static void forEachColumn(KernelBuilder &b, Value input, Value result,
+static void forEachColumn(CPUBuilder &b, Value input, Value result,
                           function_ref<void(View, View, Lanes, Value)> body) {
   View from = b.getView(input), to = b.getView(result);
   Index outer = to.sizes[0], inner = to.sizes[2];
@@ -29,17 +29,16 @@ static void forEachColumn(KernelBuilder &b, Value input, Value result,
       });
 }
 
-static Value loadRow(KernelBuilder &b, const View &view, Index row,
-                     Lanes lanes) {
+static Value loadRow(CPUBuilder &b, const View &view, Index row, Lanes lanes) {
   return b.load(view.at({0, row, 0}), view.strides[2], lanes);
 }
 
-static void storeRow(KernelBuilder &b, Value value, const View &view, Index row,
+static void storeRow(CPUBuilder &b, Value value, const View &view, Index row,
                      Lanes lanes) {
   b.store(value, view.at({0, row, 0}), view.strides[2], lanes);
 }
 
-void rlx::generatePrefix(KernelBuilder &b, exec::PrefixOp op) {
+void rlx::generatePrefix(CPUBuilder &b, exec::PrefixOp op) {
   forEachColumn(
       b, op.getInput(), op,
       [&](const View &from, const View &to, Lanes lanes, Value) {
@@ -58,7 +57,7 @@ void rlx::generatePrefix(KernelBuilder &b, exec::PrefixOp op) {
 }
 
 /// Combines each row of `from` into the row of `to` that its index names.
-static void updateRows(KernelBuilder &b, const View &indices, const View &from,
+static void updateRows(CPUBuilder &b, const View &indices, const View &from,
                        const View &to, Lanes lanes,
                        function_ref<Value(Value, Value)> combine) {
   b.loop(0, from.sizes[1], 1, [&](Index update) {
@@ -74,26 +73,18 @@ static void updateRows(KernelBuilder &b, const View &indices, const View &from,
   });
 }
 
-void rlx::generateScatter(KernelBuilder &b, exec::ScatterOp op) {
+void rlx::generateScatter(CPUBuilder &b, exec::ScatterOp op) {
   forEachColumn(
       b, op.getInput(), op,
       [&](const View &from, const View &to, Lanes lanes, Value) {
         auto combine = [&](Value old, Value update) {
-          IRMapping values;
-          values.map(op.getBody()->getArguments(), ValueRange{old, update});
-          for (Operation &step : op.getBody()->without_terminator()) {
-            auto operands = llvm::map_to_vector(
-                step.getOperands(), [&](Value x) { return values.lookup(x); });
-            values.map(step.getResult(0),
-                       b.cloneForLanes(&step, operands, lanes.count));
-          }
-          return values.lookup(op.getBody()->getTerminator()->getOperand(0));
+          return b.evaluate(*op.getBody(), {old, update}, lanes.count);
         };
         updateRows(b, b.getView(op.getIndices()), from, to, lanes, combine);
       });
 }
 
-void rlx::generateScatterAdd(KernelBuilder &b, exec::ScatterAddOp op) {
+void rlx::generateScatterAdd(CPUBuilder &b, exec::ScatterAddOp op) {
   forEachColumn(b, op.getInput(), op,
                 [&](const View &from, const View &to, Lanes lanes, Value zero) {
                   b.loop(0, to.sizes[1], 1,

@@ -1,14 +1,12 @@
 rlx_add_library(RLXCodegenCPU
   AttentionGenerator.cpp
   AxisGenerators.cpp
+  CPUBuilder.cpp
   CPUTarget.cpp
   EmitSharedObject.cpp
   ExpandMath.cpp
-  ExternalGenerator.cpp
   GenerateKernels.cpp
   HostToLLVM.cpp
-  KernelBuilder.cpp
-  KernelViews.cpp
   Link.cpp
   LoopGenerator.cpp
   LowerToLLVM.cpp
@@ -17,9 +15,7 @@ rlx_add_library(RLXCodegenCPU
   OutlineTasks.cpp
   PackGenerator.cpp
   PackWeights.cpp
-  RuntimeCalls.cpp
   SortGenerator.cpp
-  Stage.cpp
   TileTransformGenerator.cpp
   DEPENDS RLXCodegenCommon RLXSupport ${CMAKE_DL_LIBS})
 set_property(SOURCE Link.cpp PROPERTY COMPILE_DEFINITIONS

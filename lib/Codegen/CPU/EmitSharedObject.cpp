@@ -130,34 +130,39 @@ static LogicalResult emitObject(llvm::Module &module, const CPUTarget &target,
 
 FailureOr<std::string> rlx::emitSharedObject(ModuleOp module,
                                              const CPUTarget &target) {
-  Location loc = module.getLoc();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> program =
       translateModuleToLLVMIR(module, context, "rlx");
   if (!program)
     return failure();
+  return emitSharedObject(*program, target, module.getLoc());
+}
+
+FailureOr<std::string> rlx::emitSharedObject(llvm::Module &program,
+                                             const CPUTarget &target,
+                                             Location loc) {
   llvm::StringMap<size_t> parts;
-  SmallVector<SmallString<0>> objects(partition(*program, parts));
+  SmallVector<SmallString<0>> objects(partition(program, parts));
 
   // Threads cannot share an LLVM context, so each reads a copy.
   SmallString<0> bitcode;
   llvm::raw_svector_ostream stream(bitcode);
   if (objects.size() > 1)
-    llvm::WriteBitcodeToFile(*program, stream);
+    llvm::WriteBitcodeToFile(program, stream);
   auto emitPart = [&](size_t part) {
     llvm::LLVMContext own;
     std::unique_ptr<llvm::Module> copy;
     if (part != 0)
       copy = llvm::cantFail(
           llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "rlx"), own));
-    llvm::Module &kept = copy ? *copy : *program;
+    llvm::Module &kept = copy ? *copy : program;
     for (llvm::Function &function : kept)
       if (function.hasExternalLinkage() &&
           parts.lookup(function.getName()) != part)
         function.deleteBody();
     return emitObject(kept, target, loc, objects[part]);
   };
-  if (failed(failableParallelForEachN(module.getContext(), 0, objects.size(),
+  if (failed(failableParallelForEachN(loc.getContext(), 0, objects.size(),
                                       emitPart)))
     return failure();
   return linkObjects(objects, target, loc);

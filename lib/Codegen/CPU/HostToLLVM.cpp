@@ -1,7 +1,6 @@
 #include "HostToLLVM.h"
 
-#include "RuntimeCalls.h"
-
+#include "rlx/Codegen/Common/RuntimeCalls.h"
 #include "rlx/Dialect/Exec/Exec.h"
 #include "rlx/Dialect/RLX/IR/RLX.h"
 #include "rlx/Support/Locations.h"
@@ -85,6 +84,7 @@ public:
     rewriter.replaceOp(op, Value(buffer));
   }
 
+  void replaceWith(Value value) { rewriter.replaceOp(op, value); }
   void erase() { rewriter.eraseOp(op); }
 
 private:
@@ -100,7 +100,7 @@ using Rule = void(OpT, typename OpT::Adaptor, HostBuilder &);
 template <typename OpT, Rule<OpT> Lower>
 struct HostPattern final : ConvertOpToLLVMPattern<OpT> {
   HostPattern(const LLVMTypeConverter &converter, StringCounter numStrings)
-      : ConvertOpToLLVMPattern<OpT>(converter),
+      : ConvertOpToLLVMPattern<OpT>(converter, /*benefit=*/2),
         numStrings(std::move(numStrings)) {}
 
   LogicalResult
@@ -249,8 +249,39 @@ static void lowerLaunch(exec::LaunchOp op, exec::LaunchOp::Adaptor adaptor,
   b.erase();
 }
 
+static void lowerDeviceCopy(memref::CopyOp op, memref::CopyOp::Adaptor adaptor,
+                            HostBuilder &b) {
+  MemRefDescriptor from(adaptor.getSource()), to(adaptor.getTarget());
+  auto type = cast<MemRefType>(op.getSource().getType());
+  Value bytes = b.getConstant(exec::getElementSize(type));
+  for (unsigned axis : llvm::seq<unsigned>(type.getRank()))
+    bytes = LLVM::MulOp::create(b, bytes, from.size(b, b.getLoc(), axis));
+  b.callService(
+      offsetof(RlxContext, copy),
+      {to.alignedPtr(b, b.getLoc()), from.alignedPtr(b, b.getLoc()), bytes});
+  b.erase();
+}
+
+static void lowerDeviceLoad(memref::LoadOp op, memref::LoadOp::Adaptor adaptor,
+                            HostBuilder &b) {
+  MemRefDescriptor from(adaptor.getMemref());
+  Value address = from.alignedPtr(b, b.getLoc());
+  for (auto [axis, index] : llvm::enumerate(adaptor.getIndices()))
+    address =
+        LLVM::GEPOp::create(b, b.getPointerType(), op.getType(), address,
+                            ValueRange{LLVM::MulOp::create(
+                                b, index, from.stride(b, b.getLoc(), axis))});
+  Value slot = b.allocate(1);
+  b.callService(
+      offsetof(RlxContext, fetch),
+      {slot, address, b.getConstant(exec::getElementSize(op.getType()))});
+  b.returnIfFailed();
+  b.replaceWith(LLVM::LoadOp::create(b, op.getType(), slot));
+}
+
 void rlx::populateHostToLLVMPatterns(const LLVMTypeConverter &converter,
-                                     RewritePatternSet &patterns) {
+                                     RewritePatternSet &patterns,
+                                     bool hasDevice) {
   using namespace exec;
   const StringCounter numStrings = std::make_shared<int64_t>();
   patterns.add<
@@ -266,4 +297,8 @@ void rlx::populateHostToLLVMPatterns(const LLVMTypeConverter &converter,
           TemporaryOp,
           lowerAllocation<TemporaryOp, offsetof(RlxContext, temporary)>>>(
       converter, numStrings);
+  if (hasDevice)
+    patterns.add<HostPattern<memref::CopyOp, lowerDeviceCopy>,
+                 HostPattern<memref::LoadOp, lowerDeviceLoad>>(converter,
+                                                               numStrings);
 }

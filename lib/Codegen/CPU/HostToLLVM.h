@@ -9,7 +9,7 @@ namespace mlir::rlx {
 /// Host functions must have the arguments of an `RlxEntryPoint`, and no
 /// structured control flow, since these ops may return early.
 void populateHostToLLVMPatterns(const LLVMTypeConverter &converter,
-                                RewritePatternSet &patterns);
+                                RewritePatternSet &patterns, bool hasDevice);
 
 } // namespace mlir::rlx
 

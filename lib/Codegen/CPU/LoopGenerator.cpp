@@ -1,9 +1,7 @@
 // The general path: any linalg op, vectorized along its best loop.
 
 #include "Generators.h"
-#include "Stage.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -23,7 +21,7 @@ namespace {
 /// Emits the loops of one stage that are not rows of the kernel.
 class StageLoops {
 public:
-  StageLoops(KernelBuilder &b, linalg::GenericOp op);
+  StageLoops(CPUBuilder &b, linalg::GenericOp op);
 
   /// Runs the loops of `row`, along `length` of the vector loop from `begin`.
   void emit(ArrayRef<Index> row, Index begin, Index length);
@@ -44,7 +42,6 @@ public:
   int64_t lanes = 1;
 
 private:
-  void findCombiner();
   double getCostAlong(unsigned loop);
   void chooseVectorLoop();
 
@@ -55,8 +52,7 @@ private:
   Value getIdentity(int64_t count);
   Value combine(Value x, Value y);
 
-  KernelBuilder &b;
-  /// The op that adds an element to the result, if elements may be regrouped.
+  CPUBuilder &b;
   Operation *combiner = nullptr;
   std::optional<unsigned> vectorLoop;
   LoopList parallelLoops, reductionLoops;
@@ -65,13 +61,13 @@ private:
 
 } // namespace
 
-StageLoops::StageLoops(KernelBuilder &b, linalg::GenericOp op)
+StageLoops::StageLoops(CPUBuilder &b, linalg::GenericOp op)
     : stage(b, op), b(b) {
   auto shared = op->getAttrOfType<DenseI64ArrayAttr>(exec::kRowLoopsAttr);
   if (shared)
     rowLoops = llvm::to_vector(shared.asArrayRef());
   stage.mergeLoops(rowLoops);
-  findCombiner();
+  combiner = stage.findCombiner();
   chooseVectorLoop();
 
   // The vector loop is the innermost of its kind. A stage that is alone in its
@@ -86,18 +82,9 @@ StageLoops::StageLoops(KernelBuilder &b, linalg::GenericOp op)
     reductionLoops.push_back(*vectorLoop);
 }
 
-void StageLoops::findCombiner() {
-  SmallVector<Operation *> chain;
-  if (stage.op.getNumResults() == 1 && !stage.op.isAllParallelLoops() &&
-      matchReduction(stage.op.getRegionOutputArgs(), 0, chain) &&
-      chain.size() == 1 && linalg::getCombinerOpKind(chain[0]) &&
-      arith::getNeutralElement(chain[0]))
-    combiner = chain[0];
-}
-
 /// The relative cost of an element if the lanes run along `loop`.
 double StageLoops::getCostAlong(unsigned loop) {
-  int64_t native = stage.getNativeLanes(), cost = stage.getCost();
+  int64_t native = b.getNativeLanes(stage), cost = stage.getCost();
   ArrayRef<View> accesses = stage.getAccesses();
   for (auto [index, access] : llvm::enumerate(accesses)) {
     bool isWrite = index >= accesses.size() - stage.op.getNumResults();
@@ -125,10 +112,10 @@ void StageLoops::chooseVectorLoop() {
 
   // A reduction is one chain of dependent steps for each register it has.
   constexpr int64_t lightBody = 12;
-  int64_t registers = stage.op.isAllParallelLoops()  ? stage.getInterleaving()
+  int64_t registers = stage.op.isAllParallelLoops()  ? b.getInterleaving(stage)
                       : stage.getCost() <= lightBody ? 4
                                                      : 2;
-  lanes = stage.getNativeLanes() * registers;
+  lanes = b.getNativeLanes(stage) * registers;
   int64_t extent = getVectorLength().getStaticOr(lanes);
   lanes = std::clamp<int64_t>(llvm::PowerOf2Ceil(extent), 2, lanes);
 }
@@ -148,7 +135,7 @@ Index StageLoops::getCycles() {
   for (int64_t loop : rowLoops)
     sizes[loop] = 1;
   if (vectorLoop)
-    sizes[*vectorLoop] = ceilDiv(getVectorLength(), stage.getNativeLanes());
+    sizes[*vectorLoop] = ceilDiv(getVectorLength(), b.getNativeLanes(stage));
   return product(sizes) * ((stage.getCost() + 1) / 2);
 }
 
@@ -249,8 +236,7 @@ void StageLoops::emit(ArrayRef<Index> row, Index begin, Index length) {
 
 /// Gives the result of `op` room for one row in scratch memory, at `offset`.
 /// Returns where that ends.
-static Index placeInScratch(KernelBuilder &b, linalg::GenericOp op,
-                            Index offset) {
+static Index placeInScratch(CPUBuilder &b, linalg::GenericOp op, Index offset) {
   View &view = b.getView(op.getResult(0));
   AffineMap written = op.getIndexingMapsArray().back();
   auto rows =
@@ -269,7 +255,7 @@ static Index placeInScratch(KernelBuilder &b, linalg::GenericOp op,
          ceilDiv(count * exec::getElementSize(view.elementType), line) * line;
 }
 
-void rlx::generateLoops(KernelBuilder &b, ArrayRef<linalg::GenericOp> ops) {
+void rlx::generateLoops(CPUBuilder &b, ArrayRef<linalg::GenericOp> ops) {
   Index scratchBytes = 0, cycles = 0;
   for (linalg::GenericOp op : ops.drop_back())
     scratchBytes = placeInScratch(b, op, scratchBytes);

@@ -58,6 +58,8 @@ static void shortenBlocks(func::FuncOp function) {
 namespace {
 
 struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     MLIRContext *context = &getContext();
@@ -75,7 +77,7 @@ struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
     LLVMTypeConverter converter(context);
     RewritePatternSet patterns(context);
     SymbolTableCollection symbols;
-    populateHostToLLVMPatterns(converter, patterns);
+    populateHostToLLVMPatterns(converter, patterns, hasDevice);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
     populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
@@ -85,7 +87,10 @@ struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
     populateVectorToLLVMConversionPatterns(converter, patterns,
                                            /*reassociateFPReductions=*/true);
     LLVMConversionTarget target(*context);
-    target.addLegalOp<ModuleOp>();
+    // That of the GPU's kernels has been lowered already.
+    target.markUnknownOpDynamicallyLegal(
+        [](Operation *op) { return op->hasTrait<OpTrait::SymbolTable>(); });
+    target.addLegalDialect("nvvm", "rocdl");
     if (failed(applyFullConversion(module, target, std::move(patterns))))
       signalPassFailure();
   }

@@ -5,7 +5,6 @@
 
 #include "Generators.h"
 #include "MatmulTile.h"
-#include "Stage.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -39,9 +38,9 @@ struct Blocks {
   Index extent, size, count;
 };
 
-class MatmulGenerator {
+class MatmulGenerator : ContractionStages {
 public:
-  MatmulGenerator(KernelBuilder &b, Contraction contraction);
+  MatmulGenerator(CPUBuilder &b, const Contraction &contraction);
   void generate();
 
 private:
@@ -71,9 +70,10 @@ private:
   void emitTile(const Block &block, Index row, Index validRows, int64_t height);
   Values emitStep(const Block &block, ArrayRef<View> rows, Index k,
                   ValueRange sums);
-  Value applyCasts(Value vector, unsigned input);
+  Value applyCasts(Value vector, unsigned input) {
+    return b.applyCasts(c.op.getBody()->getArgument(input), vector, tile.lanes);
+  }
   Value multiplyAdd(Value x, Value y, Value sum);
-  Stage::Point getResultPoint(const Shape &position, Lanes lanes);
   void emitEpilogue(const Block &block, Index row, Index validRows);
 
   Shape getRowPosition(const Block &block, Index row);
@@ -81,10 +81,7 @@ private:
     return sums.advancedBy(numDepthBlocks.is(1) ? 0 : row * width);
   }
 
-  KernelBuilder &b;
-  Contraction c;
-  Stage stage;
-  std::optional<Stage> epilogue;
+  CPUBuilder &b;
   MatmulTile tile;
   int64_t width;
   Blocks rows, columns, depths;
@@ -101,11 +98,9 @@ private:
 
 } // namespace
 
-MatmulGenerator::MatmulGenerator(KernelBuilder &b, Contraction contraction)
-    : b(b), c(std::move(contraction)), stage(b, c.op),
+MatmulGenerator::MatmulGenerator(CPUBuilder &b, const Contraction &contraction)
+    : ContractionStages(b, contraction), b(b),
       tile(MatmulTile::choose(c, b.getTarget())), width(tile.getWidth()) {
-  if (c.epilogue)
-    epilogue.emplace(b, c.epilogue);
   if (auto unpack = c.getColumnInput().get().getDefiningOp<linalg::UnPackOp>())
     packed = b.getView(unpack.getSource());
 
@@ -275,15 +270,6 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
 }
 
 /// Widens the elements of an input as the contraction's body does.
-Value MatmulGenerator::applyCasts(Value vector, unsigned input) {
-  Value scalar = c.op.getBody()->getArgument(input);
-  while (auto cast = dyn_cast<CastOpInterface>(*scalar.user_begin())) {
-    vector = b.cloneForLanes(cast, vector, tile.lanes);
-    scalar = cast->getResult(0);
-  }
-  return vector;
-}
-
 Value MatmulGenerator::multiplyAdd(Value x, Value y, Value sum) {
   if (sums.elementType.isInteger())
     return arith::AddIOp::create(b, sum, arith::MulIOp::create(b, x, y));
@@ -349,47 +335,26 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
   b.ifLess(0, block.depthBlock, [&] { store(true); }, [&] { store(false); });
 }
 
-/// A position of the contraction, in the loops of the op that writes the
-/// result.
-Stage::Point MatmulGenerator::getResultPoint(const Shape &position,
-                                             Lanes lanes) {
-  if (!epilogue)
-    return {position, c.columnLoop, lanes};
-  Stage::Point point{Shape(epilogue->loopSizes.size()),
-                     c.getEpilogueLoop(c.columnLoop), lanes};
-  for (unsigned loop : llvm::seq<unsigned>(position.size()))
-    if (!stage.isReduction(loop))
-      point.position[c.getEpilogueLoop(loop)] = position[loop];
-  return point;
-}
-
 /// Runs on the tile while it is in the first-level cache. As a loop over that
 /// copy it is compiled once, and not for each of two dozen registers.
 void MatmulGenerator::emitEpilogue(const Block &block, Index row,
                                    Index validRows) {
   int64_t registers =
-      epilogue ? std::gcd(epilogue->getInterleaving(), tile.vectors) : 1;
+      epilogue ? std::gcd(b.getInterleaving(*epilogue), tile.vectors) : 1;
   b.loop(0, validRows, 1, [&](Index i) {
     Shape position = getRowPosition(block, row + i);
     Index firstColumn = position[c.columnLoop];
-    b.forEachVector(
-        0, block.numColumns, registers * tile.lanes,
-        [&](Index column, Lanes lanes) {
-          Value sum = b.load(getSums(row).advancedBy(i * width + column), 1,
-                             {lanes.count});
-          position[c.columnLoop] = firstColumn + column;
-          if (!epilogue)
-            return stage.storeResults(getResultPoint(position, lanes), sum);
-
-          Stage::Point point = getResultPoint(position, lanes);
-          epilogue->storeResults(
-              point,
-              epilogue->evaluate(point, epilogue->getInitialValues(point),
-                                 {c.op.getResult(0), sum}));
-        });
+    b.forEachVector(0, block.numColumns, registers * tile.lanes,
+                    [&](Index column, Lanes lanes) {
+                      Value sum =
+                          b.load(getSums(row).advancedBy(i * width + column), 1,
+                                 {lanes.count});
+                      position[c.columnLoop] = firstColumn + column;
+                      finish(position, lanes, sum);
+                    });
   });
 }
 
-void rlx::generateMatmul(KernelBuilder &b, Contraction contraction) {
-  MatmulGenerator(b, std::move(contraction)).generate();
+void rlx::generateMatmul(CPUBuilder &b, const Contraction &contraction) {
+  MatmulGenerator(b, contraction).generate();
 }

@@ -1,10 +1,8 @@
-#include "RuntimeCalls.h"
-
 #include "rlx/Codegen/CPU/Passes.h"
 #include "rlx/Codegen/Common/Program.h"
+#include "rlx/Codegen/Common/RuntimeCalls.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::rlx {
 #define GEN_PASS_DEF_OUTLINETASKSPASS
@@ -18,30 +16,16 @@ using namespace mlir::rlx;
 /// Pointers become arguments so that they can be `noalias`, which holds because
 /// a launch writes only to buffers that it has under no other name.
 static SetVector<Value> outlineBody(exec::ParallelOp op, func::FuncOp body) {
-  Region &region = op.getRegion();
-  IRRewriter rewriter(op.getContext());
-  rewriter.setInsertionPointToStart(&region.front());
-  SetVector<Value> used, captured;
-  getUsedValuesDefinedAbove(region, region, used);
-  for (Value value : used) {
-    auto constant = value.getDefiningOp<arith::ConstantOp>();
-    if (!constant)
-      captured.insert(value);
-    replaceAllUsesInRegionWith(
-        value,
-        constant ? Value(rewriter.clone(*constant)->getResult(0))
-                 : region.addArgument(value.getType(), value.getLoc()),
-        region);
-  }
-  body.getBody().takeBody(region);
-  body.setType(rewriter.getFunctionType(body.front().getArgumentTypes(), {}));
+  SetVector<Value> captured = isolateBody(op);
+  OpBuilder b(op.getContext());
+  body.getBody().takeBody(op.getRegion());
+  body.setType(b.getFunctionType(body.front().getArgumentTypes(), {}));
   for (BlockArgument argument : body.getArguments())
     if (isa<LLVM::LLVMPointerType>(argument.getType()))
       body.setArgAttr(argument.getArgNumber(),
-                      LLVM::LLVMDialect::getNoAliasAttrName(),
-                      rewriter.getUnitAttr());
-  rewriter.setInsertionPointToEnd(&body.front());
-  func::ReturnOp::create(rewriter, op.getLoc());
+                      LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+  b.setInsertionPointToEnd(&body.front());
+  func::ReturnOp::create(b, op.getLoc());
   return captured;
 }
 

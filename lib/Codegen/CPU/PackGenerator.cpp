@@ -12,7 +12,7 @@ using namespace mlir::rlx;
 
 /// Transposes a square of vectors. Interleaving each row with the one half the
 /// square below it rotates the bits of every element's position by one.
-static void transpose(KernelBuilder &b, SmallVector<Value> &rows) {
+static void transpose(CPUBuilder &b, SmallVector<Value> &rows) {
   int64_t size = std::ssize(rows), half = size / 2;
   for (int64_t round = 1; round < size; round *= 2) {
     SmallVector<Value> next;
@@ -28,7 +28,7 @@ static void transpose(KernelBuilder &b, SmallVector<Value> &rows) {
 }
 
 /// For a matrix that is contiguous along its depth.
-static void packTransposing(KernelBuilder &b, const View &matrix, Index depth,
+static void packTransposing(CPUBuilder &b, const View &matrix, Index depth,
                             Index columns, const View &panel, int64_t width,
                             int64_t lanes) {
   b.loop(0, width, lanes, [&](Index column) {
@@ -52,7 +52,7 @@ static void packTransposing(KernelBuilder &b, const View &matrix, Index depth,
   });
 }
 
-static void packCopying(KernelBuilder &b, const View &matrix, Index depth,
+static void packCopying(CPUBuilder &b, const View &matrix, Index depth,
                         Index columns, const View &panel, int64_t width,
                         int64_t lanes) {
   b.loop(0, depth, 1, [&](Index row) {
@@ -64,7 +64,7 @@ static void packCopying(KernelBuilder &b, const View &matrix, Index depth,
   });
 }
 
-void rlx::packPanel(KernelBuilder &b, const View &matrix, Index depth,
+void rlx::packPanel(CPUBuilder &b, const View &matrix, Index depth,
                     Index columns, const View &panel, int64_t width) {
   // At most 16, so that a square fits in registers.
   int64_t lanes = std::gcd(
@@ -78,7 +78,7 @@ void rlx::packPanel(KernelBuilder &b, const View &matrix, Index depth,
       [&] { pack(b, matrix, depth, width, panel, width, lanes); });
 }
 
-void rlx::generatePack(KernelBuilder &b, linalg::PackOp op) {
+void rlx::generatePack(CPUBuilder &b, linalg::PackOp op) {
   // The result is [batch..., panel, taps..., depth, width].
   View source = b.getView(op.getSource()), packed = b.getView(op.getResult());
   source.sizes = pick(source.sizes, op.getOuterDimsPerm());

@@ -11,8 +11,8 @@ using arith::CmpIPredicate;
 
 /// Merges `[begin, middle)` and `[middle, end)`, without a branch to
 /// mispredict. It may read, and ignore, the element at `end`.
-static void merge(KernelBuilder &b, const View &from, const View &to,
-                  Index begin, Index middle, Index end) {
+static void merge(CPUBuilder &b, const View &from, const View &to, Index begin,
+                  Index middle, Index end) {
   auto isLess = [&](Value x, Value y) -> Value {
     return arith::CmpIOp::create(b, CmpIPredicate::slt, x, y);
   };
@@ -36,7 +36,7 @@ static void merge(KernelBuilder &b, const View &from, const View &to,
          });
 }
 
-void rlx::generateSort(KernelBuilder &b, exec::SortOp op) {
+void rlx::generateSort(CPUBuilder &b, exec::SortOp op) {
   View input = b.getView(op.getInput()), result = b.getView(op);
   Index n = input.sizes[1], room = n + 1;
   Shape grid{input.sizes[0], input.sizes[2]};

@@ -9,7 +9,7 @@ using namespace mlir::rlx;
 using Values = KernelBuilder::Values;
 
 /// `matrix * vectors`, in which zeros cost nothing and ones no product.
-static Values multiply(KernelBuilder &b, DenseElementsAttr matrix,
+static Values multiply(CPUBuilder &b, DenseElementsAttr matrix,
                        ArrayRef<Value> vectors, int64_t lanes) {
   Values sums(matrix.getType().getDimSize(0));
   for (auto [i, factor] : llvm::enumerate(matrix.getValues<float>())) {
@@ -24,7 +24,7 @@ static Values multiply(KernelBuilder &b, DenseElementsAttr matrix,
   return sums;
 }
 
-void rlx::generateTileTransform(KernelBuilder &b, exec::TileTransformOp op) {
+void rlx::generateTileTransform(CPUBuilder &b, exec::TileTransformOp op) {
   View input = b.getView(op.getInput()), output = b.getView(op.getResult());
   bool readsImage = input.sizes.size() == 4;
   const View &image = readsImage ? input : output,

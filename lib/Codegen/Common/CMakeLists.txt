@@ -8,8 +8,13 @@ rlx_add_library(RLXCodegenCommon
   Grouping.cpp
   HoistWeights.cpp
   InPlace.cpp
+  KernelBuilder.cpp
+  KernelFunction.cpp
+  KernelViews.cpp
   MergeKernels.cpp
   PlanMemory.cpp
   Program.cpp
+  RuntimeCalls.cpp
   SelectFunction.cpp
+  Stage.cpp
   DEPENDS RLXDialectUtils RLXExecDialect)

@@ -218,6 +218,8 @@ static void placeArguments(func::FuncOp function) {
 namespace {
 
 struct PlanMemory final : rlx::impl::PlanMemoryPassBase<PlanMemory> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (func::FuncOp function : getHostFunctions(getOperation())) {
       if (!llvm::all_of(function.getResultTypes(), llvm::IsaPred<MemRefType>)) {
@@ -225,7 +227,8 @@ struct PlanMemory final : rlx::impl::PlanMemoryPassBase<PlanMemory> {
             << "expected memrefs; run --rlx-bufferize first";
         return signalPassFailure();
       }
-      placeOnStack(function);
+      if (useStack)
+        placeOnStack(function);
       placeResults(function);
       placeTemporaries(function);
       placeArguments(function);

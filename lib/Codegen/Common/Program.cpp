@@ -6,6 +6,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -72,6 +73,26 @@ func::FuncOp rlx::outlineKernel(SymbolTable &symbols, StringRef stem,
                            return mapping.lookup(result);
                          }));
   return kernel;
+}
+
+SetVector<Value> rlx::isolateBody(exec::ParallelOp op) {
+  Region &region = op.getRegion();
+  IRRewriter rewriter(op.getContext());
+  rewriter.setInsertionPointToStart(&region.front());
+  SetVector<Value> used, captured;
+  getUsedValuesDefinedAbove(region, region, used);
+  for (Value value : used) {
+    Operation *constant =
+        matchPattern(value, m_Constant()) ? value.getDefiningOp() : nullptr;
+    if (!constant)
+      captured.insert(value);
+    replaceAllUsesInRegionWith(
+        value,
+        constant ? Value(rewriter.clone(*constant)->getResult(0))
+                 : region.addArgument(value.getType(), value.getLoc()),
+        region);
+  }
+  return captured;
 }
 
 void rlx::visitBackwards(Block &block, function_ref<void(Operation *)> visit) {

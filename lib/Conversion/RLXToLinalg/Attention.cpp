@@ -31,7 +31,9 @@ static PermutedTensor getMask(AttentionOp op, LinalgBuilder &b) {
   return {b.transpose(source, perm), axes};
 }
 
+template <bool Widens>
 static void lowerAttention(AttentionOp op, LinalgBuilder &b) {
+  Type type = Widens ? b.getF32Type() : op.getType().getElementType();
   SmallVector<Value, 4> inputs;
   SmallVector<int64_t> axes;
   auto add = [&](const PermutedTensor &operand) {
@@ -40,14 +42,14 @@ static void lowerAttention(AttentionOp op, LinalgBuilder &b) {
   };
   for (Value operand : op->getOperands().take_front(3)) {
     auto [source, order] = b.findSource(b.get(operand));
-    add({b.cast(source, b.getF32Type()), inLayout(op.getLayout(), order)});
+    add({b.cast(source, type), inLayout(op.getLayout(), order)});
   }
   if (op.getMask())
     add(getMask(op, b));
 
   // The heads of a position are together, as the next layer wants them.
   Shape shape = inLayout(op.getLayout(), b.getResultShape());
-  LoweredTensor result = b.empty(pick(shape, {0, 2, 1, 3}), b.getF32Type());
+  LoweredTensor result = b.empty(pick(shape, {0, 2, 1, 3}), type);
   axes.append(inLayout(HeadLayout::Bshd, b.findSource(result).axes));
   double depth = op.getQ().getType().getShape().back();
   result.value = exec::AttentionOp::create(
@@ -64,6 +66,8 @@ static void lowerAttention(AttentionOp op, LinalgBuilder &b) {
 }
 
 void rlx::populateAttentionLowerings(RewritePatternSet &patterns,
-                                     const TypeConverter &converter) {
-  addLowering(patterns, converter, lowerAttention);
+                                     const TypeConverter &converter,
+                                     bool widens) {
+  addLowering(patterns, converter,
+              widens ? lowerAttention<true> : lowerAttention<false>);
 }

@@ -67,7 +67,8 @@ struct Transposed {
 
 class Sinker {
 public:
-  explicit Sinker(Operation *op) : rewriter(op), b(rewriter, op) {}
+  Sinker(Operation *op, bool marksWeights)
+      : rewriter(op), b(rewriter, op), marksWeights(marksWeights) {}
   void visit(Operation *op);
 
 private:
@@ -77,6 +78,7 @@ private:
 
   IRRewriter rewriter;
   TensorBuilder b;
+  bool marksWeights;
   DenseMap<Value, Transposed> sinking;
 };
 
@@ -164,7 +166,7 @@ void Sinker::visit(Operation *op) {
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(op->getUses()));
   std::optional<Transposed> result;
   if (prefersChannelsLast(op)) {
-    if (isa<ConvOp>(op) && isWeight(op->getOperand(1)))
+    if (marksWeights && isa<ConvOp>(op) && isWeight(op->getOperand(1)))
       op->setAttr(kFixedWeightsAttr, b.getUnitAttr());
     result = {b.transpose(op->getResult(0), kToChannelsLast),
               llvm::to_vector(kToChannelsFirst)};
@@ -187,12 +189,14 @@ namespace {
 
 struct SinkTransposes final
     : rlx::impl::SinkTransposesPassBase<SinkTransposes> {
+  using Base::Base;
+
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) { ops.push_back(op); });
     if (llvm::none_of(ops, prefersChannelsLast))
       return;
-    Sinker sinker(getOperation());
+    Sinker sinker(getOperation(), winograd);
     for (Operation *op : ops)
       sinker.visit(op);
     getOperation().walk<WalkOrder::PostOrder, ReverseIterator>(

@@ -154,12 +154,13 @@ void addLowering(RewritePatternSet &patterns, const TypeConverter &converter,
   patterns.add<Pattern>(converter, patterns.getContext(), rule);
 }
 
+void populateAttentionLowerings(RewritePatternSet &patterns,
+                                const TypeConverter &converter, bool widens);
 using PopulateLowerings = void(RewritePatternSet &, const TypeConverter &);
-PopulateLowerings populateAttentionLowerings, populateContractionLowerings,
-    populateCustomLowerings, populateElementwiseLowerings,
-    populateIndexingLowerings, populateMovementLowerings,
-    populateReductionLowerings, populateSourceLowerings,
-    populateWindowLowerings;
+PopulateLowerings populateContractionLowerings, populateCustomLowerings,
+    populateElementwiseLowerings, populateIndexingLowerings,
+    populateMovementLowerings, populateReductionLowerings,
+    populateSourceLowerings, populateWindowLowerings;
 
 // Whether these ops have a lowering. The others of their kinds are decomposed.
 bool hasLowering(AttentionOp op);

@@ -24,9 +24,10 @@ using namespace mlir::rlx;
 static constexpr int64_t kMemoryBudget = int64_t{16} << 30;
 
 static RewritePatternSet getLowerings(MLIRContext *context,
-                                      const TypeConverter &converter) {
+                                      const TypeConverter &converter,
+                                      bool widensAttention = true) {
   RewritePatternSet patterns(context);
-  populateAttentionLowerings(patterns, converter);
+  populateAttentionLowerings(patterns, converter, widensAttention);
   populateContractionLowerings(patterns, converter);
   populateCustomLowerings(patterns, converter);
   populateElementwiseLowerings(patterns, converter);
@@ -87,6 +88,8 @@ struct DecomposeComposites final
 
 struct ConvertRLXToLinalg final
     : rlx::impl::ConvertRLXToLinalgPassBase<ConvertRLXToLinalg> {
+  using Base::Base;
+
   void runOnOperation() override {
     MLIRContext *context = &getContext();
     TypeConverter converter;
@@ -102,7 +105,8 @@ struct ConvertRLXToLinalg final
       return !isa<func::ReturnOp>(op) || converter.isLegal(op);
     });
 
-    RewritePatternSet patterns = getLowerings(context, converter);
+    RewritePatternSet patterns =
+        getLowerings(context, converter, widenAttention);
     populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                    converter);
     populateReturnOpTypeConversionPattern(patterns, converter);

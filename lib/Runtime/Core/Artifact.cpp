@@ -45,17 +45,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, alias, type, isWeight,
                                    isDonated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelCall, name, attributes, types,
                                    numOperands)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, platform, chip, warpSize,
+                                   hostCopies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramInfo, function, target, architecture,
-                                   cpuFeatures, arguments, results, resultHomes,
-                                   kernelCalls, preparedSizes, initArenaSize,
-                                   mainArenaSize)
+                                   cpuFeatures, gpu, arguments, results,
+                                   resultHomes, kernelCalls, preparedSizes,
+                                   initArenaSize, mainArenaSize)
 
 bool Artifact::isArtifact(Bytes file) {
   return !file.empty() && kMagic.starts_with(asText(file).substr(0, 4));
 }
 
 std::string Artifact::serialize() const {
-  std::vector<Bytes> sections{code};
+  std::vector<Bytes> sections{code, gpuCode, loweredKernels};
   sections.insert(sections.end(), constants.begin(), constants.end());
   json metadata = info;
   for (Bytes section : sections)
@@ -112,9 +114,12 @@ Artifact Artifact::parse(Bytes file) {
     json metadata = json::parse(asText(take(header.metadataSize)));
     metadata.get_to(artifact.info);
     const json &sizes = metadata.at("sectionSizes");
-    artifact.code = take(sizes.at(0));
-    for (size_t i = 1; i < sizes.size(); ++i)
-      artifact.constants.push_back(take(sizes.at(i)));
+    size_t next = 0;
+    for (Bytes *section :
+         {&artifact.code, &artifact.gpuCode, &artifact.loweredKernels})
+      *section = take(sizes.at(next++));
+    while (next < sizes.size())
+      artifact.constants.push_back(take(sizes.at(next++)));
   } catch (const json::exception &error) {
     throw Error("the artifact's metadata is damaged: {}", error.what());
   }

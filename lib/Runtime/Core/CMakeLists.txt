@@ -1,6 +1,8 @@
 add_library(RLXRuntimeCore STATIC
   Artifact.cpp
   CallContext.cpp
+  DeviceContext.cpp
+  DeviceSession.cpp
   Executor.cpp
   File.cpp
   HostCpu.cpp

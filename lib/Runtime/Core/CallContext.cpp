@@ -14,21 +14,6 @@ static std::string substitute(std::string message,
   return message;
 }
 
-template <typename Service>
-void *CallContext::serve(RlxContext *context, Service service) noexcept {
-  auto &self = *static_cast<CallContext *>(context);
-  try {
-    if constexpr (std::is_void_v<decltype(service(self))>)
-      service(self);
-    else
-      return service(self);
-  } catch (...) {
-    self.error = std::current_exception();
-    self.failed = 1;
-  }
-  return nullptr;
-}
-
 CallContext::CallContext(EntryPoint entryPoint, int64_t arenaSize,
                          ThreadPool &pool,
                          std::vector<BoundKernelCall> kernelCalls)
@@ -73,10 +58,8 @@ CallContext::CallContext(EntryPoint entryPoint, int64_t arenaSize,
   temporary = [](RlxContext *context, int64_t slot, const int64_t *factors,
                  int64_t count) {
     return serve(context, [&](CallContext &self) {
-      if (slot >= std::ssize(self.temporaries))
-        self.temporaries.resize(slot + 1);
-      return self.temporaries[slot].reserve(
-          multiplySizes(1, {factors, factors + count}));
+      return self.reserveTemporary(
+          slot, multiplySizes(1, {factors, factors + count}));
     });
   };
   fail = [](RlxContext *context, const char *message, const int64_t *values,
@@ -86,12 +69,18 @@ CallContext::CallContext(EntryPoint entryPoint, int64_t arenaSize,
     });
   };
   kernel = [](RlxContext *context, int64_t call, const RlxBuffer *buffers) {
-    serve(context,
-          [&](CallContext &self) { self.kernelCalls.at(call).run(buffers); });
+    serve(context, [&](CallContext &self) {
+      self.runKernel(self.kernelCalls.at(call), buffers);
+    });
   };
   release = [](RlxContext *context, int64_t index) {
     serve(context, [&](CallContext &self) { self.onRelease(index); });
   };
+}
+
+void *CallContext::reserveTemporary(size_t slot, int64_t size) {
+  temporaries.resize(std::max(temporaries.size(), slot + 1));
+  return temporaries[slot].reserve(size);
 }
 
 void CallContext::call(const RlxBuffer *buffers, Profile *newProfile) {
@@ -102,6 +91,7 @@ void CallContext::call(const RlxBuffer *buffers, Profile *newProfile) {
     trace = [](RlxContext *context, const char *site, int64_t flops,
                int64_t bytes) {
       serve(context, [&](CallContext &self) {
+        self.wait();
         self.profile->record(site, flops, bytes);
       });
     };

@@ -12,12 +12,13 @@
 namespace rlxrt {
 
 /// Serves the calls of one entry point, and keeps their temporary memory.
-class CallContext : RlxContext {
+class CallContext : protected RlxContext {
 public:
   using EntryPoint = std::function<void(RlxContext *, const RlxBuffer *)>;
 
   CallContext(EntryPoint entryPoint, int64_t arenaSize, ThreadPool &pool,
               std::vector<BoundKernelCall> kernelCalls);
+  virtual ~CallContext() = default;
 
   /// Throws whatever a service or the program failed with.
   void call(const RlxBuffer *buffers, Profile *profile = nullptr);
@@ -28,10 +29,33 @@ public:
   /// If it is set, a kernel runs in slices, and this is called after each.
   std::function<void()> betweenSlices;
 
-private:
+protected:
   /// Runs a service. Exceptions cannot pass through generated code.
-  template <typename Service>
-  static void *serve(RlxContext *context, Service service) noexcept;
+  template <typename Self = CallContext, typename Service>
+  static void *serve(RlxContext *context, Service service) noexcept {
+    auto &base = *static_cast<CallContext *>(context);
+    auto &self = static_cast<Self &>(base);
+    if (base.failed)
+      return nullptr;
+    try {
+      if constexpr (std::is_void_v<decltype(service(self))>)
+        service(self);
+      else
+        return service(self);
+    } catch (...) {
+      base.error = std::current_exception();
+      base.failed = 1;
+    }
+    return nullptr;
+  }
+
+private:
+  virtual void *reserveTemporary(size_t slot, int64_t size);
+  virtual void runKernel(BoundKernelCall &call, const RlxBuffer *buffers) {
+    call.run(buffers);
+  }
+  /// For the kernels that have been started.
+  virtual void wait() {}
 
   EntryPoint entryPoint;
   ThreadPool &pool;

@@ -54,13 +54,22 @@ BoundKernelCall::BoundKernelCall(const KernelCall &call, const Kernels &kernels)
     : call(&call), kernel(kernels.get(call.name)), types(call.types),
       tensors(types.size()) {}
 
-void BoundKernelCall::run(const RlxBuffer *buffers) {
+std::span<const TensorType>
+BoundKernelCall::getTypes(const RlxBuffer *buffers) {
   for (size_t i = 0; i < types.size(); ++i) {
     std::vector<int64_t> &shape = types[i].shape;
     const int64_t *extents = buffers[i].dynamicExtents;
     for (size_t axis = 0; axis < shape.size(); ++axis)
       if (call->types[i].shape[axis] == TensorType::kDynamic)
         shape[axis] = *extents++;
+  }
+  return types;
+}
+
+void BoundKernelCall::run(const RlxBuffer *buffers) {
+  getTypes(buffers);
+  for (size_t i = 0; i < types.size(); ++i) {
+    const std::vector<int64_t> &shape = types[i].shape;
     // The names are literals, and so end in a NUL.
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
     tensors[i] = {buffers[i].data, types[i].element->name.data(), shape.size(),

@@ -1,6 +1,6 @@
 #include "rlx/Runtime/Core/Program.h"
 
-#include "CallContext.h"
+#include "DeviceContext.h"
 
 #include "rlx/Runtime/Core/Error.h"
 #include "rlx/Runtime/Core/HostCpu.h"
@@ -44,7 +44,8 @@ static RlxBuffer toBuffer(const std::byte *data,
 
 Program::Program(std::shared_ptr<FileContents> contents,
                  const Parameters &parameters, ThreadPool &pool,
-                 const Kernels &kernels, const Interpreter &interpreter)
+                 const Kernels &kernels, const Interpreter &interpreter,
+                 const DeviceOpener &openDevice)
     : file(std::move(contents)), artifact(Artifact::parse(file->getBytes())) {
   for (const KernelCall &call : getInfo().kernelCalls)
     kernelCalls.emplace_back(call, kernels);
@@ -61,7 +62,15 @@ Program::Program(std::shared_ptr<FileContents> contents,
   bindArguments(parameters);
   for (Bytes constant : artifact.constants)
     buffers.push_back(toBuffer(constant.data()));
-  prepareWeights(pool);
+  if (getInfo().gpu.platform.empty()) {
+    prepareWeights(pool);
+    return;
+  }
+  if (!openDevice)
+    throw Error("the program was compiled for '{}', which cannot be used here",
+                getInfo().target);
+  device = openDevice(artifact);
+  prepareOnDevice(pool);
 }
 
 void Program::bindArguments(const Parameters &parameters) {
@@ -134,6 +143,34 @@ void Program::prepareWeights(ThreadPool &pool) {
       std::ranges::for_each(large, context.onRelease);
     };
   context.call(buffers.data());
+}
+
+void Program::prepareOnDevice(ThreadPool &pool) {
+  const ProgramInfo &info = getInfo();
+  DeviceContext context(code->getFunction<RlxEntryPoint>(RLX_INIT_SYMBOL),
+                        info.initArenaSize, pool, kernelCalls, *device);
+  auto upload = [&](size_t index, Bytes bytes, FileContents *source) {
+    buffers[index].data = context.upload(resident.emplace_back(), bytes);
+    if (source)
+      source->evict(bytes);
+  };
+  for (size_t index = 0; index < bindings.size(); ++index)
+    if (const Parameters::Entry &entry = bindings[index].entry;
+        entry.view.type.element)
+      upload(index, entry.view.getBytes(), entry.file.get());
+  for (size_t index = 0; index < artifact.constants.size(); ++index)
+    upload(bindings.size() + index, artifact.constants[index], file.get());
+
+  size_t firstPrepared = buffers.size();
+  for (int64_t size : info.preparedSizes)
+    buffers.push_back(
+        {context.reserve(resident.emplace_back(), size), nullptr});
+  context.onResult = [&](size_t index, int64_t) {
+    return buffers.at(firstPrepared + index).data;
+  };
+  context.onRelease = [](size_t) {};
+  context.call(buffers.data());
+  context.getStream().wait();
 }
 
 void Program::checkInputCount(size_t count) const {

@@ -1,22 +1,30 @@
 #include "rlx/Runtime/Core/Session.h"
 
-#include "CallContext.h"
+#include "DeviceSession.h"
 
 #include <algorithm>
 
 namespace rlxrt {
 
 Session::Session(const Program &program, ThreadPool &pool)
-    : program(program),
-      context(std::make_unique<CallContext>(program.main,
-                                            program.getInfo().mainArenaSize,
-                                            pool, program.kernelCalls)),
-      buffers(program.buffers), inputExtents(program.inputPositions.size()),
+    : program(program), buffers(program.buffers),
+      inputExtents(program.inputPositions.size()),
       resultMemory(program.getInfo().results.size()),
       copies(program.bindings.size()) {
-  for (const TensorType &type : program.getInfo().results)
+  const ProgramInfo &info = program.getInfo();
+  for (const TensorType &type : info.results)
     results.push_back({type});
-  context->onResult = std::bind_front(&Session::allocateResult, this);
+  if (program.device) {
+    auto own =
+        std::make_unique<DeviceContext>(program.main, info.mainArenaSize, pool,
+                                        program.kernelCalls, *program.device);
+    device = std::make_unique<DeviceSession>(*own, info, buffers);
+    context = std::move(own);
+  } else {
+    context = std::make_unique<CallContext>(program.main, info.mainArenaSize,
+                                            pool, program.kernelCalls);
+    context->onResult = std::bind_front(&Session::allocateResult, this);
+  }
   context->onResultExtents = std::bind_front(&Session::setResultExtents, this);
 }
 
@@ -32,6 +40,30 @@ void Session::copyDonatedParameters() {
     std::byte *copy = copies[position].reserve(std::ssize(bytes));
     std::ranges::copy(bytes, copy);
     buffers[position].data = copy;
+  }
+}
+
+void Session::callOnDevice(std::span<const TensorView> inputs,
+                           Profile *profile) {
+  const ProgramInfo &info = program.getInfo();
+  auto upload = [&](size_t position, const TensorView &view) {
+    device->setArgument(position, view.getBytes(),
+                        buffers[position].dynamicExtents);
+  };
+  for (size_t index = 0; index < inputs.size(); ++index)
+    upload(program.inputPositions[index], inputs[index]);
+  for (size_t position = 0; position < copies.size(); ++position)
+    if (const TensorView &view = program.bindings[position].entry.view;
+        view.type.element && info.arguments[position].isDonated)
+      upload(position, view);
+  device->call(inputExtents, profile);
+  for (size_t index = 0; index < results.size(); ++index) {
+    int64_t size = results[index].type.getByteSize(),
+            home =
+                index < info.resultHomes.size() ? info.resultHomes[index] : -1;
+    void *to = home < 0 ? allocateResult(index, size) : buffers.at(home).data;
+    device->getResult(
+        index, {static_cast<std::byte *>(to), static_cast<size_t>(size)});
   }
 }
 
@@ -65,7 +97,10 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
                          extents.data()};
   }
   copyDonatedParameters();
-  context->call(buffers.data(), profile);
+  if (device)
+    callOnDevice(inputs, profile);
+  else
+    context->call(buffers.data(), profile);
   const std::vector<int64_t> &homes = program.getInfo().resultHomes;
   for (size_t index = 0; index < homes.size(); ++index)
     if (homes[index] >= 0)

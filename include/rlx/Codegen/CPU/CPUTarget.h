@@ -3,6 +3,10 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
+namespace llvm {
+class Module;
+} // namespace llvm
+
 namespace mlir::rlx {
 
 /// What the generators know of the processor. No size in them is fixed.
@@ -36,6 +40,8 @@ struct CPUTarget {
 /// Compiles a module of the LLVM dialect, and links it as a shared object.
 FailureOr<std::string> emitSharedObject(ModuleOp module,
                                         const CPUTarget &target);
+FailureOr<std::string> emitSharedObject(llvm::Module &program,
+                                        const CPUTarget &target, Location loc);
 
 } // namespace mlir::rlx
 

@@ -47,6 +47,10 @@ def OutlineTasksPass : Pass<"rlx-cpu-outline-tasks", "ModuleOp"> {
 
 def LowerToLLVMPass : Pass<"rlx-cpu-lower-to-llvm", "ModuleOp"> {
   let summary = "Lowers the host program and the kernels to the LLVM dialect";
+  let options = [
+    Option<"hasDevice", "has-device", "bool", "false",
+           "The buffers are on a GPU, and so the runtime copies and reads them">
+  ];
   let dependentDialects = ["::mlir::cf::ControlFlowDialect",
                            "::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect",
                            "::mlir::vector::VectorDialect"];

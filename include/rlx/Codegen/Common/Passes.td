@@ -80,6 +80,10 @@ def PlanMemoryPass : Pass<"rlx-plan-memory", "ModuleOp"> {
     they are live. The smallest that loops use are on the stack. A result is
     computed straight into its own memory, or left in a donated argument.
   }];
+  let options = [
+    Option<"useStack", "use-stack", "bool", "true",
+           "Whether kernels can reach the host's stack">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::rlx::exec::ExecDialect"];

@@ -29,6 +29,11 @@ func::FuncOp outlineKernel(SymbolTable &symbols, StringRef stem,
                            ArrayRef<Operation *> ops, ValueRange inputs,
                            ValueRange outputs, ValueRange results);
 
+/// Makes what the body of `op` uses from outside further arguments of it, but
+/// for constants, and returns those values. Upstream's utility misses nested
+/// uses.
+SetVector<Value> isolateBody(exec::ParallelOp op);
+
 /// Calls `visit` for the ops of `block` and of the control flow in it, the last
 /// first. `visit` may erase the op that it is given.
 void visitBackwards(Block &block, function_ref<void(Operation *)> visit);

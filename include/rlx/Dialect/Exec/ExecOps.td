@@ -82,7 +82,7 @@ def Exec_SortOp : Exec_AxisOp<"sort"> {
 
 def Exec_AttentionOp : Exec_Op<"attention", [
     AllTypesMatch<["init", "result"]>, DestinationStyleOpInterface, Pure]> {
-  let summary = "`rlx.attention` in `f32`, on operands with axes in any order";
+  let summary = "`rlx.attention`, on operands with axes in any order";
   let description = [{
     The inputs are the queries, the keys, the values, and perhaps a mask of
     booleans or a bias. `axes` has four entries for each operand: which of its
@@ -229,10 +229,11 @@ def Exec_ResultExtentsOp : Exec_Op<"result_extents"> {
 //===----------------------------------------------------------------------===//
 
 def Exec_ParallelOp : Exec_Op<"parallel", [SingleBlock, NoTerminator]> {
-  let summary = "Runs independent tasks on the runtime's threads";
+  let summary = "Runs independent tasks";
   let description = [{
     The body takes the task's index and a pointer to `scratch_bytes` of memory
-    that no other running task uses.
+    that no other running task uses. For a GPU a task is a block of threads, all
+    of which run the body, and that is its shared memory.
   }];
   let arguments = (ins Index:$count, Index:$scratch_bytes);
   let regions = (region SizedRegion<1>:$region);

@@ -34,6 +34,17 @@ struct KernelCall {
   size_t numOperands = 0;
 };
 
+/// The GPU that a program's kernels are for.
+struct GpuInfo {
+  /// `cuda` or `rocm`; empty if the program runs on the host alone.
+  std::string platform;
+  std::string chip;
+  int64_t warpSize = 0;
+  /// The source locations at which a call waits for the GPU, to copy to the
+  /// host.
+  std::vector<std::string> hostCopies;
+};
+
 /// Everything about a compiled program but its code and constants.
 struct ProgramInfo {
   std::string function;
@@ -41,6 +52,7 @@ struct ProgramInfo {
   std::string target;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
+  GpuInfo gpu;
 
   /// The function's arguments, and then its `rlx.param` ops.
   std::vector<Argument> arguments;
@@ -68,6 +80,8 @@ struct Artifact {
   ProgramInfo info;
   /// An ELF shared object, or for the interpreter MLIR bytecode.
   Bytes code;
+  /// For a GPU: what its driver loads, and the same kernels for the emulator.
+  Bytes gpuCode, loweredKernels;
   std::vector<Bytes> constants;
 };
 

@@ -40,6 +40,9 @@ public:
   /// `call` must outlive this.
   BoundKernelCall(const KernelCall &call, const Kernels &kernels);
 
+  size_t getNumOperands() const { return call->numOperands; }
+  /// Of the operands and then the results, with the extents that `buffers` has.
+  std::span<const TensorType> getTypes(const RlxBuffer *buffers);
   /// Throws what the kernel fails with.
   void run(const RlxBuffer *buffers);
 

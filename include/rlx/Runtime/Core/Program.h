@@ -2,7 +2,7 @@
 #define RLX_RUNTIME_CORE_PROGRAM_H
 
 #include "rlx/Runtime/ABI.h"
-#include "rlx/Runtime/Core/Artifact.h"
+#include "rlx/Runtime/Core/Device.h"
 #include "rlx/Runtime/Core/Kernels.h"
 #include "rlx/Runtime/Core/Parameters.h"
 #include "rlx/Runtime/Core/SharedObject.h"
@@ -24,7 +24,8 @@ public:
   /// `kernels` must have every opaque op. `pool` is used only here.
   Program(std::shared_ptr<FileContents> file, const Parameters &parameters,
           ThreadPool &pool, const Kernels &kernels = {},
-          const Interpreter &interpreter = nullptr);
+          const Interpreter &interpreter = nullptr,
+          const DeviceOpener &openDevice = nullptr);
 
   const ProgramInfo &getInfo() const { return artifact.info; }
   /// The positions of the arguments that each call must be given.
@@ -45,6 +46,7 @@ private:
 
   void bindArguments(const Parameters &parameters);
   void prepareWeights(ThreadPool &pool);
+  void prepareOnDevice(ThreadPool &pool);
 
   std::shared_ptr<FileContents> file;
   Artifact artifact;
@@ -62,6 +64,9 @@ private:
   std::vector<size_t> inputPositions;
   std::vector<BoundKernelCall> kernelCalls;
   Buffer prepared;
+  /// For a GPU: the weights, the constants and what is prepared from them.
+  std::unique_ptr<Device> device;
+  std::vector<DeviceBuffer> resident;
 };
 
 } // namespace rlxrt

@@ -7,6 +7,7 @@
 namespace rlxrt {
 
 class CallContext;
+class DeviceSession;
 
 /// The memory for running a program, one call at a time. It is kept between
 /// calls, so a call with sizes that have been seen before allocates nothing.
@@ -32,11 +33,14 @@ public:
 
 private:
   void copyDonatedParameters();
+  void callOnDevice(std::span<const TensorView> inputs, Profile *profile);
   void *allocateResult(size_t index, int64_t size);
   void setResultExtents(size_t index, const int64_t *extents);
 
   const Program &program;
   std::unique_ptr<CallContext> context;
+  /// Null unless the program is for a GPU.
+  std::unique_ptr<DeviceSession> device;
   std::vector<RlxBuffer> buffers;
   std::vector<std::vector<int64_t>> inputExtents;
   struct ResultMemory {

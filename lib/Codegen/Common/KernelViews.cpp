@@ -1,6 +1,6 @@
 // How KernelBuilder finds the tensors of a kernel in memory.
 
-#include "KernelBuilder.h"
+#include "rlx/Codegen/Common/KernelBuilder.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -27,9 +27,9 @@ View View::at(ArrayRef<Index> position) const {
   return view;
 }
 
-KernelBuilder::KernelBuilder(func::FuncOp source, const CPUTarget &target)
+KernelBuilder::KernelBuilder(func::FuncOp source)
     : ImplicitLocOpBuilder(source.getLoc(), source.getContext()),
-      source(source), target(target) {
+      source(source) {
   bindArguments();
   for (Operation &op : source.front())
     describe(op);
@@ -58,16 +58,6 @@ void KernelBuilder::bindArguments() {
         size = wrap(addArgument(getIndexType()));
     views[argument] = View::dense(base, type.getElementType(), sizes);
   }
-}
-
-func::FuncOp KernelBuilder::finish(Index flops, Index bytes) {
-  Values results{flops.materialize(*this), bytes.materialize(*this)};
-  func::ReturnOp::create(*this, results);
-  function.setType(
-      getFunctionType(function.front().getArgumentTypes(), TypeRange(results)));
-  function.setPrivate();
-  function->setAttr(exec::kKernelAttr, getUnitAttr());
-  return function;
 }
 
 Shape KernelBuilder::getMixed(ArrayRef<OpFoldResult> indices) {
@@ -129,4 +119,19 @@ void KernelBuilder::describe(Operation &op) {
           views[result] = view;
         }
       });
+}
+
+SmallVector<View, 0> KernelBuilder::getViews(exec::AttentionOp op) {
+  SmallVector<View, 0> operands;
+  for (auto [index, tensor] : llvm::enumerate(op->getOperands())) {
+    const View &stored = getView(tensor);
+    View &view = operands.emplace_back(stored);
+    view.sizes.clear();
+    view.strides.clear();
+    for (int64_t axis : op.getAxes().slice(4 * index, 4)) {
+      view.sizes.push_back(axis < 0 ? 1 : stored.sizes[axis]);
+      view.strides.push_back(axis < 0 ? 0 : stored.strides[axis]);
+    }
+  }
+  return operands;
 }

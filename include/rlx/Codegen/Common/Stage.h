@@ -1,7 +1,7 @@
-#ifndef RLX_LIB_CODEGEN_CPU_STAGE_H
-#define RLX_LIB_CODEGEN_CPU_STAGE_H
+#ifndef RLX_CODEGEN_COMMON_STAGE_H
+#define RLX_CODEGEN_COMMON_STAGE_H
 
-#include "KernelBuilder.h"
+#include "rlx/Codegen/Common/KernelBuilder.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -33,12 +33,10 @@ public:
   bool isReduction(unsigned loop) const { return reductions[loop]; }
   /// Whether the body is made only of ops that have a vector form.
   bool isVectorizable();
-  /// How many elements of its widest type fill a register.
-  int64_t getNativeLanes();
   /// About how many instructions one run of the body takes.
   int64_t getCost();
-  /// How many registers of independent elements a map should take at a time.
-  int64_t getInterleaving();
+  /// The op that adds an element to the result, if elements may be regrouped.
+  Operation *findCombiner();
 
   /// Merges loops that are contiguous in every access, which leaves the outer
   /// one with size 1. The loops in `fixed` are left alone.
@@ -55,6 +53,19 @@ private:
   llvm::SmallBitVector reductions;
 };
 
+/// The stages of the kernel of a contraction.
+struct ContractionStages {
+  ContractionStages(KernelBuilder &b, const Contraction &contraction);
+
+  /// Applies the epilogue to the sums that are along the columns from
+  /// `position`, in the contraction's loops, and stores the result.
+  void finish(const Shape &position, Lanes lanes, Value sums);
+
+  Contraction c;
+  Stage stage;
+  std::optional<Stage> epilogue;
+};
+
 } // namespace mlir::rlx
 
-#endif // RLX_LIB_CODEGEN_CPU_STAGE_H
+#endif // RLX_CODEGEN_COMMON_STAGE_H

@@ -1,7 +1,7 @@
-#ifndef RLX_LIB_CODEGEN_CPU_KERNELBUILDER_H
-#define RLX_LIB_CODEGEN_CPU_KERNELBUILDER_H
+#ifndef RLX_CODEGEN_COMMON_KERNELBUILDER_H
+#define RLX_CODEGEN_COMMON_KERNELBUILDER_H
 
-#include "rlx/Codegen/CPU/CPUTarget.h"
+#include "rlx/Codegen/Common/Contraction.h"
 #include "rlx/Dialect/Exec/Exec.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -33,23 +33,26 @@ struct Lanes {
   Value mask;
 };
 
-/// Builds the loops and memory accesses of one CPU kernel.
+/// Builds the loops and memory accesses of one kernel. A back end says how
+/// memory is accessed, and how the work is divided.
 class KernelBuilder : public ImplicitLocOpBuilder {
 public:
   using Values = SmallVector<Value>;
 
   /// Starts a function that does what the kernel on tensors `source` describes,
   /// and finds where in memory each of its tensors is.
-  KernelBuilder(func::FuncOp source, const CPUTarget &target);
+  explicit KernelBuilder(func::FuncOp source);
+  virtual ~KernelBuilder() = default;
 
-  func::FuncOp getSource() const { return source; }
-  const CPUTarget &getTarget() const { return target; }
-  /// Completes the function, which is not yet in any module.
-  func::FuncOp finish(Index flops, Index bytes);
+  /// Emits the function's body, and puts the function in the source's place.
+  void replaceSource();
 
   /// Where a tensor of the source is. One that is computed and used within the
   /// kernel is in scratch memory, at a place that the generator has to choose.
   View &getView(Value tensor) { return views.find(tensor)->second; }
+  /// The operands of `op`, each with the axes batch, head, position and
+  /// channel.
+  SmallVector<View, 0> getViews(exec::AttentionOp op);
   /// The counterpart of a scalar of the source.
   Value getScalar(Value scalar) const { return scalars.lookup(scalar); }
   Index wrap(Value index) { return {*this, index}; }
@@ -65,16 +68,6 @@ public:
                 function_ref<Values()> otherwise);
   void ifLess(Index a, Index b, function_ref<void()> then,
               function_ref<void()> otherwise = nullptr);
-  /// Covers `length` positions from `begin` with full vectors and a masked one.
-  Values forEachVector(Index begin, Index length, int64_t lanes,
-                       ValueRange initial,
-                       function_ref<Values(Index, Lanes, ValueRange)> body);
-  void forEachVector(Index begin, Index length, int64_t lanes,
-                     function_ref<void(Index, Lanes)> body);
-  /// Runs `count` independent items on the threads, so many to a task that it
-  /// is worth starting. An item takes about `cycles`.
-  void parallelFor(Index count, Index cycles, Index scratchBytes,
-                   function_ref<void(Index)> body);
   /// The position that `index` counts to in a row-major grid.
   Shape delinearize(Index index, ArrayRef<Index> sizes);
 
@@ -85,27 +78,42 @@ public:
   Value getZero(Type elementType, int64_t lanes);
   /// The scalar op `op`, on `operands` with so many lanes.
   Value cloneForLanes(Operation *op, ValueRange operands, int64_t lanes);
+  /// Likewise, what a block of scalar ops yields.
+  Value evaluate(Block &block, ValueRange arguments, int64_t lanes);
+  /// Converts `value` as a contraction's body converts `argument` to a factor.
+  Value applyCasts(BlockArgument argument, Value value, int64_t lanes);
   Value broadcast(Value scalar, int64_t lanes);
   /// Adds integers or floats.
   Value add(Value x, Value y);
   /// `first, first + stride, ...`, as a vector of `index`.
   Value getRamp(Index first, Index stride, int64_t lanes);
-  /// The first `active` of `count` lanes.
-  Lanes getFirstLanes(Index active, int64_t count);
-  /// The mask of `lanes`, even if all are active.
-  Value getMask(Lanes lanes);
 
   /// Accesses the view's first element and those `stride` apart from it. With a
   /// static stride of 0 that element is read whatever the mask.
-  Value load(const View &view, Index stride = 1, Lanes lanes = {});
-  void store(Value value, const View &view, Index stride = 1, Lanes lanes = {});
+  virtual Value load(const View &view, Index stride = 1, Lanes lanes = {}) = 0;
+  virtual void store(Value value, const View &view, Index stride = 1,
+                     Lanes lanes = {}) = 0;
   /// Loads the elements at a vector of `offsets` from the view's first.
-  Value gather(const View &view, Value offsets, Lanes lanes);
-  /// Asks for a line in the second-level cache. It need not exist.
-  void prefetch(const View &view, Index bytesAhead, bool isWrite = false);
-  /// For before a loop that needs all of them. LLVM would hoist the constants
-  /// of later code over it, and then spill the loop's sums in their place.
-  void freeVectorRegisters();
+  virtual Value gather(const View &view, Value offsets, Lanes lanes) = 0;
+
+protected:
+  /// Emits one of the computations of the source that is not a
+  /// `linalg.generic`.
+  virtual void generate(Operation *op) = 0;
+  /// Emits all of those, which are not a contraction and so share their rows.
+  virtual void generate(ArrayRef<linalg::GenericOp> ops) = 0;
+  virtual void generate(const Contraction &contraction) = 0;
+
+  Value advance(Value pointer, Type elementType, Value offsets);
+  Value getAddress(const View &view);
+  /// An `i1` is stored as a byte: a vector of them would be packed into bits.
+  Type getStorageType(Type elementType, int64_t lanes);
+  Value fromStorage(Value value, Type elementType);
+  Value toStorage(Value value);
+
+  func::FuncOp function;
+  /// The memory of the views that have no base.
+  Value scratch;
 
 private:
   void bindArguments();
@@ -113,18 +121,12 @@ private:
   Shape getMixed(ArrayRef<OpFoldResult> indices);
   View slice(const View &view, OffsetSizeAndStrideOpInterface op,
              const llvm::SmallBitVector &dropped);
-  Value advance(Value pointer, Type elementType, Value offsets);
-  Value getAddress(const View &view);
 
-  Value fromStorage(Value value, Type elementType);
-
-  func::FuncOp source, function;
-  const CPUTarget &target;
+  func::FuncOp source;
   DenseMap<Value, View> views;
   IRMapping scalars;
-  Value scratch;
 };
 
 } // namespace mlir::rlx
 
-#endif // RLX_LIB_CODEGEN_CPU_KERNELBUILDER_H
+#endif // RLX_CODEGEN_COMMON_KERNELBUILDER_H

@@ -1,5 +1,5 @@
-#ifndef RLX_LIB_CODEGEN_CPU_RUNTIMECALLS_H
-#define RLX_LIB_CODEGEN_CPU_RUNTIMECALLS_H
+#ifndef RLX_CODEGEN_COMMON_RUNTIMECALLS_H
+#define RLX_CODEGEN_COMMON_RUNTIMECALLS_H
 
 #include "rlx/Runtime/ABI.h"
 
@@ -24,6 +24,9 @@ public:
   /// Puts 64-bit values next to each other on the stack.
   Value spill(ValueRange values);
 
+  /// Stack memory for `count` values of 64 bits.
+  Value allocate(int64_t count);
+
   Value context;
 
 private:
@@ -32,4 +35,4 @@ private:
 
 } // namespace mlir::rlx
 
-#endif // RLX_LIB_CODEGEN_CPU_RUNTIMECALLS_H
+#endif // RLX_CODEGEN_COMMON_RUNTIMECALLS_H

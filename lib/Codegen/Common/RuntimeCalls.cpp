@@ -1,4 +1,4 @@
-#include "RuntimeCalls.h"
+#include "rlx/Codegen/Common/RuntimeCalls.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -42,15 +42,15 @@ Value RuntimeBuilder::callService(size_t offset, ValueRange arguments,
   return LLVM::CallOp::create(*this, type, operands).getResult();
 }
 
+Value RuntimeBuilder::allocate(int64_t count) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(entry);
+  return LLVM::AllocaOp::create(*this, getPointerType(), getI64Type(),
+                                getConstant(count));
+}
+
 Value RuntimeBuilder::spill(ValueRange values) {
-  Value array;
-  {
-    InsertionGuard guard(*this);
-    setInsertionPointToStart(entry);
-    array = LLVM::AllocaOp::create(
-        *this, getPointerType(), getI64Type(),
-        getConstant(static_cast<int64_t>(values.size())));
-  }
+  Value array = allocate(static_cast<int64_t>(values.size()));
   for (auto [index, value] : llvm::enumerate(values))
     LLVM::StoreOp::create(*this, value,
                           offsetBy(array, index * sizeof(int64_t)));

@@ -1,5 +1,7 @@
-#include "Stage.h"
+#include "rlx/Codegen/Common/Stage.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -51,16 +53,6 @@ bool Stage::isVectorizable() {
       });
 }
 
-int64_t Stage::getNativeLanes() {
-  int64_t lanes = b.getTarget().getLanes(b.getF32Type());
-  // What is the same in all lanes, like the index of a gathered row, is no
-  // reason to use fewer.
-  for (const View &access : accesses)
-    if (access.elementType.isF64() || &access == &accesses.back())
-      lanes = std::min(lanes, b.getTarget().getLanes(access.elementType));
-  return lanes;
-}
-
 int64_t Stage::getCost() {
   constexpr int64_t mathFunctionCost = 16;
   auto cost = std::ssize(accesses);
@@ -69,13 +61,13 @@ int64_t Stage::getCost() {
   return cost;
 }
 
-/// A math function is one long chain of dependent steps, and a core cannot see
-/// far enough ahead to overlap several of them by itself.
-int64_t Stage::getInterleaving() {
-  bool hasChain = llvm::any_of(
-      *op.getBody(), llvm::IsaPred<math::ErfOp, math::ErfcOp, math::ExpOp,
-                                   math::LogOp, math::TanhOp>);
-  return hasChain ? b.getTarget().numVectorRegisters / 8 : 1;
+Operation *Stage::findCombiner() {
+  SmallVector<Operation *> chain;
+  bool isFound = op.getNumResults() == 1 && !op.isAllParallelLoops() &&
+                 matchReduction(op.getRegionOutputArgs(), 0, chain) &&
+                 chain.size() == 1 && linalg::getCombinerOpKind(chain[0]) &&
+                 arith::getNeutralElement(chain[0]);
+  return isFound ? chain[0] : nullptr;
 }
 
 void Stage::mergeLoops(ArrayRef<int64_t> fixed) {
@@ -251,4 +243,24 @@ void Stage::storeResults(const Point &point, ValueRange results) {
     b.store(value, access.at(point.position),
             point.lanes.count == 1 ? 1 : access.strides[point.vectorLoop],
             point.lanes);
+}
+
+ContractionStages::ContractionStages(KernelBuilder &b,
+                                     const Contraction &contraction)
+    : c(contraction), stage(b, c.op) {
+  if (c.epilogue)
+    epilogue.emplace(b, c.epilogue);
+}
+
+void ContractionStages::finish(const Shape &position, Lanes lanes, Value sums) {
+  if (!epilogue)
+    return stage.storeResults({position, c.columnLoop, lanes}, sums);
+  Stage::Point point{Shape(epilogue->loopSizes.size()),
+                     c.getEpilogueLoop(c.columnLoop), lanes};
+  for (unsigned loop : llvm::seq<unsigned>(position.size()))
+    if (!stage.isReduction(loop))
+      point.position[c.getEpilogueLoop(loop)] = position[loop];
+  epilogue->storeResults(
+      point, epilogue->evaluate(point, epilogue->getInitialValues(point),
+                                {c.op.getResult(0), sums}));
 }

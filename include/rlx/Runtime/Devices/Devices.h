@@ -1,0 +1,25 @@
+#ifndef RLX_RUNTIME_DEVICES_DEVICES_H
+#define RLX_RUNTIME_DEVICES_DEVICES_H
+
+#include "rlx/Runtime/Core/Device.h"
+#include "rlx/Runtime/EmulatorABI.h"
+
+namespace rlxrt {
+
+/// The first visible GPU of the artifact's platform, with its kernels loaded.
+/// Throws if there is no driver, no GPU, or one that cannot run them.
+std::unique_ptr<Device> openDevice(const Artifact &artifact);
+
+/// A GPU that runs one block at a time on the calling thread, a fiber for each
+/// of the block's threads. A launch throws if a thread accesses memory that is
+/// not allocated or not aligned, or if the threads do not all meet at one
+/// place.
+std::unique_ptr<Device>
+createEmulator(std::function<EmulatedKernel(const char *name)> findKernel,
+               int64_t warpSize);
+/// The same, with the kernels of a shared object that the compiler has made.
+std::unique_ptr<Device> loadEmulator(Bytes kernels, int64_t warpSize);
+
+} // namespace rlxrt
+
+#endif // RLX_RUNTIME_DEVICES_DEVICES_H

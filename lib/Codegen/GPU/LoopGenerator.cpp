@@ -1,0 +1,328 @@
+// The general path: any linalg op. A lone op has a thread for each run of its
+// results. Rows and long reductions have a team of neighbouring threads each.
+
+#include "Generators.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::rlx;
+using linalg::GenericOp;
+using Values = GPUBuilder::Values;
+using LoopList = SmallVector<int64_t>;
+
+/// A dynamic extent is taken to be this.
+static constexpr int64_t kTypicalExtent = 1024;
+/// A float sum starts over after so many steps, which bounds its error.
+static constexpr int64_t kMaxSumSteps = 512;
+/// The shared memory that a block may use for what passes between its ops.
+static constexpr int64_t kMaxSharedBytes = 40 << 10;
+
+namespace {
+
+/// Some loops of a stage as one, each step of which is a run along the last.
+struct Sweep {
+  /// Sets `point` to the start of a step.
+  void locate(GPUBuilder &b, Index step, Stage::Point &point) const {
+    for (auto [loop, index] : llvm::zip_equal(loops, b.delinearize(step, grid)))
+      point.position[loop] = loop == loops.back() ? index * width : index;
+    if (width > 1)
+      point = {point.position, static_cast<unsigned>(loops.back()), {width}};
+  }
+
+  LoopList loops;
+  Shape grid;
+  int64_t width = 1;
+};
+
+struct Team {
+  int64_t size;
+  Index member;
+  /// 1, or 0 for a team past the last row. That only waits with the others.
+  Index hasRow;
+};
+
+class StageLoops {
+public:
+  StageLoops(GPUBuilder &b, GenericOp op);
+
+  /// Launches a thread for each run of results.
+  void launchAlone();
+  /// Whether that would be worse than a team for each result.
+  bool needsTeams();
+  /// Makes each result a row.
+  void makeRows() { rowLoops = std::exchange(parallelLoops, {}); }
+  void emitRow(ArrayRef<Index> row, const Team &team);
+
+  Stage stage;
+  LoopList rowLoops, parallelLoops, reductionLoops;
+
+private:
+  int64_t getWidestRun(int64_t loop);
+  Sweep getSweep(const LoopList &loops, bool mayHaveRuns);
+  Values reduce(const Sweep &sweep, Stage::Point point, Index first, Index end,
+                int64_t stride, ValueRange running);
+  void emitPoint(const Stage::Point &point);
+  void emitTogether(const Stage::Point &point, const Team &team);
+  Value getIdentity(int64_t lanes) {
+    return b.broadcast(
+        arith::ConstantOp::create(b, *arith::getNeutralElement(combiner)),
+        lanes);
+  }
+
+  GPUBuilder &b;
+  Operation *combiner;
+};
+
+} // namespace
+
+static LoopList getRowLoops(GenericOp op) {
+  auto rows = op->getAttrOfType<DenseI64ArrayAttr>(exec::kRowLoopsAttr);
+  return rows ? LoopList(rows.asArrayRef()) : LoopList();
+}
+
+StageLoops::StageLoops(GPUBuilder &b, GenericOp op)
+    : stage(b, op), rowLoops(getRowLoops(op)), b(b),
+      combiner(stage.findCombiner()) {
+  stage.mergeLoops(rowLoops);
+  for (int64_t loop : llvm::seq(op.getNumLoops()))
+    if (!llvm::is_contained(rowLoops, loop) && !stage.loopSizes[loop].is(1))
+      (stage.isReduction(loop) ? reductionLoops : parallelLoops)
+          .push_back(loop);
+  // Neighbouring threads go to neighbouring addresses.
+  auto sortBy = [](LoopList &loops, const View &access) {
+    llvm::sort(loops, [&](int64_t x, int64_t y) {
+      return std::pair(access.strides[x].getStaticOr(INT64_MAX), y) >
+             std::pair(access.strides[y].getStaticOr(INT64_MAX), x);
+    });
+  };
+  sortBy(parallelLoops, stage.getAccesses().back());
+  if (combiner)
+    sortBy(reductionLoops, stage.getAccesses().front());
+}
+
+int64_t StageLoops::getWidestRun(int64_t loop) {
+  constexpr int64_t maxRun = 8;
+  int64_t width = 1;
+  if (stage.isVectorizable())
+    for (const View &access : stage.getAccesses())
+      if (access.strides[loop].is(1))
+        width = std::max(width, kAccessBytes /
+                                    exec::getElementSize(access.elementType));
+  return std::min(width, maxRun);
+}
+
+Sweep StageLoops::getSweep(const LoopList &loops, bool mayHaveRuns) {
+  Sweep sweep{loops, pick(stage.loopSizes, loops)};
+  if (mayHaveRuns && !loops.empty()) {
+    sweep.width =
+        getKnownDivisor(sweep.grid.back(), getWidestRun(loops.back()));
+    sweep.grid.back() = sweep.grid.back() / sweep.width;
+  }
+  return sweep;
+}
+
+/// Adds every `stride`th step of `sweep` to `running`.
+Values StageLoops::reduce(const Sweep &sweep, Stage::Point point, Index first,
+                          Index end, int64_t stride, ValueRange running) {
+  auto addSteps = [&](Index from, Index to, ValueRange initial) {
+    return b.loop(from, to, stride, initial,
+                  [&](Index step, ValueRange before) {
+                    sweep.locate(b, step, point);
+                    return stage.evaluate(point, before);
+                  });
+  };
+  int64_t block = kMaxSumSteps * stride;
+  if (!isa_and_present<arith::AddFOp>(combiner) ||
+      product(sweep.grid).getStaticOr(INT64_MAX) <= block)
+    return addSteps(first, end, running);
+  return b.loop(first, end, block, running, [&](Index from, ValueRange sum) {
+    Value partial =
+        addSteps(from, min(from + block, end), getIdentity(sweep.width))
+            .front();
+    return Values{b.add(sum[0], partial)};
+  });
+}
+
+void StageLoops::emitPoint(const Stage::Point &point) {
+  Sweep sweep = getSweep(reductionLoops, /*mayHaveRuns=*/false);
+  stage.storeResults(point, reduce(sweep, point, 0, product(sweep.grid), 1,
+                                   stage.getInitialValues(point)));
+}
+
+void StageLoops::emitTogether(const Stage::Point &point, const Team &team) {
+  auto combine = [&](Value x, Value y) {
+    return b.cloneForLanes(combiner, {x, y}, 1);
+  };
+  Sweep sweep = getSweep(reductionLoops, /*mayHaveRuns=*/true);
+  Value run =
+      reduce(sweep, point, team.member, product(sweep.grid) * team.hasRow,
+             team.size, getIdentity(sweep.width))
+          .front();
+  Value total =
+      sweep.width == 1 ? run : vector::ExtractOp::create(b, run, int64_t{0});
+  for (int64_t lane : llvm::seq<int64_t>(1, sweep.width))
+    total = combine(total, vector::ExtractOp::create(b, run, lane));
+  total = b.reduceOverTeam(total, team.size, combine);
+  b.ifLess(team.member, team.hasRow, [&] {
+    stage.storeResults(point,
+                       combine(stage.getInitialValues(point).front(), total));
+  });
+}
+
+void StageLoops::emitRow(ArrayRef<Index> row, const Team &team) {
+  Stage::Point point{Shape(stage.loopSizes.size(), 0)};
+  for (auto [loop, index] : llvm::zip_equal(rowLoops, row))
+    point.position[loop] = index;
+  Sweep sweep = getSweep(parallelLoops, reductionLoops.empty());
+  Index count = product(sweep.grid);
+  if (combiner && !reductionLoops.empty() &&
+      count.getStaticOr(INT64_MAX) < team.size / 2)
+    return b.loop(0, count, 1, [&](Index step) {
+      sweep.locate(b, step, point);
+      emitTogether(point, team);
+    });
+  b.loop(team.member, count * team.hasRow, team.size, [&](Index step) {
+    sweep.locate(b, step, point);
+    emitPoint(point);
+  });
+}
+
+bool StageLoops::needsTeams() {
+  constexpr int64_t enoughThreads = 8192, shortSum = 16;
+  if (!combiner ||
+      product(pick(stage.loopSizes, reductionLoops)).getStaticOr(INT64_MAX) <=
+          shortSum)
+    return false;
+  return stage.getAccesses().front().strides[reductionLoops.back()].is(1) ||
+         product(pick(stage.loopSizes, parallelLoops)).getStaticOr(0) <
+             enoughThreads;
+}
+
+void StageLoops::launchAlone() {
+  Sweep sweep = getSweep(parallelLoops, reductionLoops.empty());
+  // With a single loop, only the last run is cut short, and all are aligned.
+  bool hasTail = reductionLoops.empty() && parallelLoops.size() == 1 &&
+                 sweep.width < getWidestRun(parallelLoops[0]);
+  if (hasTail) {
+    sweep.width = getWidestRun(parallelLoops[0]);
+    sweep.grid[0] = ceilDiv(stage.loopSizes[parallelLoops[0]], sweep.width);
+  }
+  b.launchThreads(product(sweep.grid), [&](Index step) {
+    Stage::Point point{Shape(stage.loopSizes.size(), 0)};
+    sweep.locate(b, step, point);
+    if (!hasTail)
+      return emitPoint(point);
+    Index &position = point.position[parallelLoops[0]],
+          length = stage.loopSizes[parallelLoops[0]];
+    b.ifLess(
+        position + (sweep.width - 1), length, [&] { emitPoint(point); },
+        [&] {
+          b.loop(position, length, 1, [&](Index index) {
+            position = index;
+            emitPoint({point.position});
+          });
+        });
+  });
+}
+
+/// The extents of `op` that are not those of `rows`, multiplied.
+static int64_t getRowWork(GenericOp op, ArrayRef<int64_t> rows) {
+  Index work = 1;
+  for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
+    if (!llvm::is_contained(rows, loop))
+      work = work * Index(size).getStaticOr(kTypicalExtent);
+  return work.getStatic();
+}
+
+/// A member should have a run or more to do.
+static int64_t getTeamSize(int64_t work) {
+  return std::clamp<int64_t>(llvm::PowerOf2Ceil(work / 4), 1, kBlockThreads);
+}
+
+static void
+launchTeams(GPUBuilder &b, ArrayRef<Index> grid, int64_t size,
+            function_ref<void(ArrayRef<Index>, const Team &)> body) {
+  int64_t teams = kBlockThreads / size;
+  Index numRows = product(grid);
+  b.launch(ceilDiv(numRows, teams), [&](Index block) {
+    Index row = block * teams + b.getThread() / size;
+    body(b.delinearize(row, grid), {size, b.getThread() % size,
+                                    getKnownDivisor(numRows, teams) == teams
+                                        ? 1
+                                        : clampTo(numRows - row, 1)});
+  });
+}
+
+/// Lays out one row of the result of `op`, and returns how many elements it
+/// has.
+static Index layOutRow(View &view, GenericOp op) {
+  AffineMap written = op.getIndexingMapsArray().back();
+  Index count = 1;
+  for (size_t axis : llvm::reverse(llvm::seq(view.sizes.size()))) {
+    bool isRow =
+        llvm::is_contained(getRowLoops(op), written.getDimPosition(axis));
+    view.strides[axis] = isRow ? 0 : count;
+    count = isRow ? count : count * view.sizes[axis];
+  }
+  return count;
+}
+
+static void generateRows(GPUBuilder &b, ArrayRef<GenericOp> ops) {
+  int64_t size = 1;
+  for (GenericOp op : ops)
+    size = std::max(size, getTeamSize(getRowWork(op, getRowLoops(op))));
+
+  // What passes between the ops is in shared memory, as far as it is known to
+  // fit.
+  SmallVector<std::pair<View *, int64_t>> shared;
+  SmallVector<std::pair<View *, Index>> global;
+  int64_t sharedBytes = 0, teams = kBlockThreads / size;
+  Index globalUnits = 0;
+  for (GenericOp op : ops.drop_back()) {
+    View &view = b.getView(op.getResult(0)), row = view;
+    int64_t elementSize = exec::getElementSize(view.elementType);
+    Index count = layOutRow(row, op),
+          bytes = count * (teams * elementSize) + sharedBytes;
+    if (bytes.getStaticOr(INT64_MAX) <= kMaxSharedBytes) {
+      sharedBytes = bytes.getStatic();
+      shared.emplace_back(&(view = row), count.getStatic());
+      continue;
+    }
+    int64_t perUnit = kAccessBytes / elementSize;
+    global.emplace_back(&view, globalUnits * perUnit);
+    globalUnits = globalUnits + ceilDiv(product(view.sizes), perUnit);
+  }
+  Value scratch =
+      global.empty() ? nullptr : b.allocateScratch(globalUnits * kAccessBytes);
+  for (auto [view, offset] : global)
+    std::tie(view->base, view->offset) = std::pair(scratch, offset);
+
+  Shape grid = pick(Stage(b, ops.back()).loopSizes, getRowLoops(ops.back()));
+  launchTeams(b, grid, size, [&](ArrayRef<Index> row, const Team &team) {
+    for (auto [view, count] : shared) {
+      view->scratchOffset =
+          b.allocateShared(view->elementType, {teams, count}).scratchOffset;
+      view->offset = teams == 1 ? 0 : b.getThread() / size * count;
+    }
+    for (GenericOp op : ops) {
+      StageLoops(b, op).emitRow(row, team);
+      if (op != ops.back() && size > 1)
+        b.barrier();
+    }
+  });
+}
+
+void rlx::generateLoops(GPUBuilder &b, ArrayRef<GenericOp> ops) {
+  if (ops.size() > 1)
+    return generateRows(b, ops);
+  StageLoops loops(b, ops.front());
+  if (!loops.needsTeams())
+    return loops.launchAlone();
+  loops.makeRows();
+  Index work = product(pick(loops.stage.loopSizes, loops.reductionLoops));
+  launchTeams(
+      b, pick(loops.stage.loopSizes, loops.rowLoops),
+      getTeamSize(work.getStaticOr(kTypicalExtent)),
+      [&](ArrayRef<Index> row, const Team &team) { loops.emitRow(row, team); });
+}

@@ -1,0 +1,98 @@
+// A block computes one tile of the product. Its rows may count over several
+// loops, and so may its depth, which is all that a convolution needs.
+
+#include "Generators.h"
+#include "TileProduct.h"
+
+using namespace mlir;
+using namespace mlir::rlx;
+
+/// Matrix instructions widen two factors of one short type by themselves.
+static Type getFactorType(Contraction &c) {
+  Type rows = getElementTypeOrSelf(c.getRowInput().get()),
+       sums = getElementTypeOrSelf(c.op.getType(0));
+  bool isShort = (rows.isF16() || rows.isBF16()) && sums.isF32() &&
+                 rows == getElementTypeOrSelf(c.getColumnInput().get());
+  return isShort && llvm::all_of(c.op.getBody()->getOps<CastOpInterface>(),
+                                 llvm::IsaPred<arith::ExtFOp>)
+             ? rows
+             : sums;
+}
+
+/// A large tile reuses more of what it loads, and small ones fill more cores.
+static std::pair<int64_t, int64_t> chooseTile(Index rows, Index columns,
+                                              Index batches, Type sumType) {
+  constexpr int64_t typicalExtent = 512, enoughBlocks = 128;
+  int64_t most = exec::getElementSize(sumType) > 4 ? 64 : 128;
+  Index m = rows.getStaticOr(typicalExtent),
+        n = columns.getStaticOr(typicalExtent);
+  auto fit = [&](Index extent, int64_t least) {
+    return std::clamp<int64_t>(llvm::PowerOf2Ceil(extent.getStatic()), least,
+                               most);
+  };
+  int64_t height = fit(m, 32), width = fit(n, 64);
+  for (int64_t *side : {&width, &height})
+    if ((ceilDiv(m, height) * ceilDiv(n, width) * batches.getStaticOr(1))
+            .getStatic() < enoughBlocks)
+      *side = std::min<int64_t>(*side, 64);
+  return {height, width};
+}
+
+void rlx::generateMatmul(GPUBuilder &b, const Contraction &contraction) {
+  ContractionStages stages(b, contraction);
+  Contraction &c = stages.c;
+  ArrayRef<Index> sizes = stages.stage.loopSizes;
+  SmallVector<int64_t> rowLoops(c.rowLoops.begin(), c.rowLoops.end()),
+      batchLoops(c.batchLoops.begin(), c.batchLoops.end()),
+      depthLoops(c.tapLoops.begin(), c.tapLoops.end());
+  depthLoops.push_back(c.depthLoop);
+  std::unique_ptr<MatrixUnit> unit = b.getMatrixUnit(getFactorType(c));
+  Type sumType = unit->layout.sumType;
+
+  Shape rowSizes = pick(sizes, rowLoops), grid = pick(sizes, batchLoops);
+  Index numRows = product(rowSizes), numColumns = sizes[c.columnLoop];
+  auto [height, width] =
+      chooseTile(numRows, numColumns, product(grid), sumType);
+  grid.append({ceilDiv(numRows, height), ceilDiv(numColumns, width)});
+  Stage &last = stages.epilogue ? *stages.epilogue : stages.stage;
+  int64_t run = getKnownDivisor(
+      numColumns,
+      std::min<int64_t>(
+          8, kAccessBytes /
+                 exec::getElementSize(last.getAccesses().back().elementType)));
+
+  b.launch(product(grid), [&](Index block) {
+    Shape tile = b.delinearize(block, grid), position(sizes.size(), 0);
+    Index left = tile.pop_back_val() * width,
+          top = tile.pop_back_val() * height;
+    for (auto [loop, index] : llvm::zip_equal(batchLoops, tile))
+      position[loop] = index;
+    auto describe = [&](unsigned input, ArrayRef<int64_t> loops, Index first) {
+      const View &access = stages.stage.getAccesses()[input];
+      Factor factor{access.at(position),
+                    pick(sizes, loops),
+                    pick(access.strides, loops),
+                    pick(sizes, depthLoops),
+                    pick(access.strides, depthLoops),
+                    first};
+      factor.lineSizes.insert(factor.lineSizes.begin(), 1);
+      factor.lineStrides.insert(factor.lineStrides.begin(), 0);
+      if (unit->layout.factorType == sumType)
+        factor.converted = c.op.getBody()->getArgument(input);
+      return factor;
+    };
+    Factor rows = describe(1 - c.columnInput, rowLoops, top),
+           columns = describe(c.columnInput, {c.columnLoop}, left);
+
+    TileProduct product(b, *unit, height, width);
+    product.drain(
+        product.multiply(rows, columns), numRows - top, numColumns - left, run,
+        [&](Index row, Index column, Value sums) {
+          for (auto [loop, index] :
+               llvm::zip_equal(rowLoops, b.delinearize(top + row, rowSizes)))
+            position[loop] = index;
+          position[c.columnLoop] = left + column;
+          stages.finish(position, {run}, sums);
+        });
+  });
+}

@@ -1,0 +1,225 @@
+// Makes the lowered kernels functions of one thread on the host, so that the
+// emulator runs what the GPU's code generator would have been given.
+
+#include "rlx/Codegen/CPU/CPUTarget.h"
+#include "rlx/Codegen/GPU/GPUTarget.h"
+#include "rlx/Runtime/EmulatorABI.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+using rlxrt::EmulatedThread;
+using rlxrt::Meeting;
+
+namespace {
+
+class Retargeter {
+public:
+  /// Moves the body of `kernel` to a function that is an `EmulatedKernel`.
+  explicit Retargeter(Function &kernel);
+
+  /// Returns the name of a function that cannot be emulated, if there is one.
+  std::optional<std::string> run();
+
+private:
+  Value *getField(Type *type, size_t offset) {
+    return b.CreateLoad(type,
+                        b.CreateConstGEP1_64(b.getInt8Ty(), self, offset));
+  }
+  Value *getNumber(size_t offset) { return getField(b.getInt32Ty(), offset); }
+  Value *callService(size_t offset, Type *result,
+                     SmallVector<Value *> arguments);
+  void checkAccess(Instruction &access);
+  Value *meet(CallInst &call, Meeting meeting);
+  Value *countLanesBelow(CallInst &call, unsigned shift);
+  Value *callLibrary(CallInst &call, StringRef name);
+  Value *emulate(CallInst &call, StringRef name);
+
+  Module &module;
+  IRBuilder<> b;
+  Function *function;
+  Value *self, *operands, *results;
+  SmallVector<Instruction *, 0> instructions;
+  int64_t numSites = 0;
+};
+
+} // namespace
+
+Retargeter::Retargeter(Function &kernel)
+    : module(*kernel.getParent()), b(kernel.getContext()),
+      function(Function::Create(
+          FunctionType::get(b.getVoidTy(), b.getPtrTy(), false),
+          Function::ExternalLinkage, "", module)),
+      self(function->getArg(0)),
+      instructions(make_pointer_range(llvm::instructions(kernel))) {
+  constexpr unsigned maxWords = 32;
+  function->takeName(&kernel);
+  b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", function));
+  operands = b.CreateAlloca(b.getInt32Ty(), 0U, b.getInt32(maxWords));
+  results = b.CreateAlloca(b.getInt32Ty(), 0U, b.getInt32(maxWords));
+  Value *arguments =
+      getField(b.getPtrTy(), offsetof(EmulatedThread, arguments));
+  for (Argument &argument : kernel.args())
+    argument.replaceAllUsesWith(b.CreateLoad(
+        argument.getType(),
+        b.CreateConstGEP1_64(b.getInt64Ty(), arguments, argument.getArgNo())));
+  b.CreateBr(&kernel.front());
+  function->splice(function->end(), &kernel);
+}
+
+Value *Retargeter::callService(size_t offset, Type *result,
+                               SmallVector<Value *> arguments) {
+  arguments.insert(arguments.begin(), self);
+  auto types = map_to_vector(arguments, [](Value *x) { return x->getType(); });
+  return b.CreateCall(FunctionType::get(result, types, false),
+                      getField(b.getPtrTy(), offset), arguments);
+}
+
+void Retargeter::checkAccess(Instruction &access) {
+  bool isWrite = isa<StoreInst>(access);
+  Use &address =
+      access.getOperandUse(isWrite ? StoreInst::getPointerOperandIndex()
+                                   : LoadInst::getPointerOperandIndex());
+  address.set(callService(offsetof(EmulatedThread, access), b.getPtrTy(),
+                          {b.CreatePtrToInt(address, b.getInt64Ty()),
+                           b.getInt64(module.getDataLayout().getTypeStoreSize(
+                               getLoadStoreType(&access))),
+                           b.getInt64(getLoadStoreAlignment(&access).value()),
+                           b.getInt64(isWrite)}));
+}
+
+Value *Retargeter::meet(CallInst &call, Meeting meeting) {
+  uint64_t offset = 0;
+  for (Value *operand : call.args()) {
+    b.CreateAlignedStore(operand,
+                         b.CreateConstGEP1_64(b.getInt8Ty(), operands, offset),
+                         Align(4));
+    offset += alignTo(module.getDataLayout()
+                          .getTypeStoreSize(operand->getType())
+                          .getFixedValue(),
+                      4);
+  }
+  Value *done = callService(offsetof(EmulatedThread, meet), b.getVoidTy(),
+                            {b.getInt64(static_cast<uint64_t>(meeting)),
+                             b.getInt64(numSites++), operands, results});
+  return call.getType()->isVoidTy()
+             ? done
+             : b.CreateAlignedLoad(call.getType(), results, Align(4));
+}
+
+/// `mbcnt`, for the half of a wave's mask that starts at bit `shift`.
+Value *Retargeter::countLanesBelow(CallInst &call, unsigned shift) {
+  Value *lane = getField(b.getInt64Ty(), offsetof(EmulatedThread, lane));
+  Value *below = b.CreateSub(b.CreateShl(b.getInt64(1), lane), b.getInt64(1));
+  below = b.CreateTrunc(b.CreateLShr(below, shift), b.getInt32Ty());
+  return b.CreateAdd(
+      b.CreateUnaryIntrinsic(Intrinsic::ctpop,
+                             b.CreateAnd(below, call.getArgOperand(0))),
+      call.getArgOperand(1));
+}
+
+/// `name` is as C spells it. The host's functions stand in for the vendor's.
+Value *Retargeter::callLibrary(CallInst &call, StringRef name) {
+  SmallVector<Value *> arguments(call.args());
+  if (name.starts_with("rsqrt"))
+    return b.CreateFDiv(ConstantFP::get(call.getType(), 1),
+                        b.CreateUnaryIntrinsic(Intrinsic::sqrt, arguments[0]));
+  return b.CreateCall(module.getOrInsertFunction(name, call.getFunctionType()),
+                      arguments);
+}
+
+Value *Retargeter::emulate(CallInst &call, StringRef name) {
+  if (name.consume_front("__nv_"))
+    return callLibrary(call, name);
+  if (name.consume_front("__ocml_")) {
+    auto [stem, type] = name.rsplit('_');
+    return type == "f16"
+               ? nullptr
+               : callLibrary(call, (stem + (type == "f32" ? "f" : "")).str());
+  }
+  if (name == "llvm.nvvm.read.ptx.sreg.tid.x" ||
+      name == "llvm.amdgcn.workitem.id.x")
+    return getNumber(offsetof(EmulatedThread, thread));
+  if (name == "llvm.nvvm.read.ptx.sreg.ctaid.x" ||
+      name == "llvm.amdgcn.workgroup.id.x")
+    return getNumber(offsetof(EmulatedThread, block));
+  if (name.starts_with("llvm.amdgcn.mbcnt."))
+    return countLanesBelow(call, name.ends_with("hi") ? 32 : 0);
+  std::optional<Meeting> meeting =
+      StringSwitch<std::optional<Meeting>>(name)
+          .Case("llvm.nvvm.barrier.cta.sync.aligned.all", Meeting::Barrier)
+          .Case("llvm.amdgcn.s.barrier", Meeting::Barrier)
+          .StartsWith("llvm.nvvm.shfl.sync.bfly.i32", Meeting::ShuffleButterfly)
+          .Case("llvm.amdgcn.ds.bpermute", Meeting::Permute)
+          .Case("llvm.amdgcn.ds.swizzle", Meeting::Swizzle)
+          .Case("llvm.nvvm.mma.m16n8k16.row.col.f32.f32", Meeting::MmaF16)
+          .Case("llvm.nvvm.mma.m16n8k16.row.col.bf16", Meeting::MmaBF16)
+          .Case("llvm.amdgcn.mfma.f32.16x16x16f16", Meeting::MfmaF16)
+          .Case("llvm.amdgcn.mfma.f32.16x16x16bf16.1k", Meeting::MfmaBF16)
+          .StartsWith("llvm.amdgcn.wmma.f32.16x16x16.f16.v8f32",
+                      Meeting::WmmaF16)
+          .StartsWith("llvm.amdgcn.wmma.f32.16x16x16.bf16.v8f32",
+                      Meeting::WmmaBF16)
+          .Default(std::nullopt);
+  return meeting ? meet(call, *meeting) : nullptr;
+}
+
+std::optional<std::string> Retargeter::run() {
+  for (Instruction *instruction : instructions) {
+    b.SetInsertPoint(instruction);
+    auto *call = dyn_cast<CallInst>(instruction);
+    Function *callee = call ? call->getCalledFunction() : nullptr;
+    if (isa<LoadInst, StoreInst>(instruction)) {
+      checkAccess(*instruction);
+    } else if (isa<FenceInst>(instruction)) {
+      instruction->eraseFromParent();
+    } else if (call && (!callee || !callee->isIntrinsic() ||
+                        callee->isTargetIntrinsic())) {
+      StringRef name = callee ? callee->getName() : "inline assembly";
+      Value *result = emulate(*call, name);
+      if (!result)
+        return name.str();
+      call->replaceAllUsesWith(result);
+      call->eraseFromParent();
+    }
+  }
+  return std::nullopt;
+}
+
+FailureOr<std::string> mlir::rlx::retargetToHost(StringRef lowered,
+                                                 Location loc) {
+  auto fail = [&](const Twine &reason) {
+    return LogicalResult(emitError(loc)
+                         << "cannot emulate the kernels: " << reason);
+  };
+  LLVMContext context;
+  Expected<std::unique_ptr<Module>> parsed =
+      parseBitcodeFile({lowered, "kernels"}, context);
+  if (!parsed)
+    return fail(toString(parsed.takeError()));
+  Module &module = **parsed;
+  // AMD's layout has pointers of 32 bits to shared memory.
+  module.setDataLayout("");
+  if (GlobalVariable *shared = module.getNamedGlobal(kSharedMemoryName)) {
+    shared->replaceAllUsesWith(ConstantExpr::getIntToPtr(
+        ConstantInt::get(llvm::Type::getInt64Ty(context),
+                         rlxrt::kSharedAddress),
+        shared->getType()));
+    shared->eraseFromParent();
+  }
+  for (Function *kernel : to_vector(make_pointer_range(module)))
+    if (!kernel->isDeclaration())
+      if (std::optional<std::string> unknown = Retargeter(*kernel).run())
+        return fail("they call " + *unknown);
+  for (Function &function : make_early_inc_range(module))
+    if (function.isDeclaration() && function.use_empty())
+      function.eraseFromParent();
+
+  FailureOr<CPUTarget> host = CPUTarget::get("host", loc);
+  return failed(host) ? FailureOr<std::string>()
+                      : emitSharedObject(module, *host, loc);
+}

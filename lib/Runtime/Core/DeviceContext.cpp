@@ -1,0 +1,91 @@
+#include "DeviceContext.h"
+
+namespace rlxrt {
+
+void *DeviceBuffer::reserve(Device &device, DeviceStream &user, int64_t size) {
+  if (memory && size <= capacity)
+    return data();
+  if (memory)
+    user.wait();
+  memory.reset();
+  capacity = std::max<int64_t>(size, 1);
+  memory.reset(device.allocate(capacity),
+               [&device](void *old) { device.free(old); });
+  return data();
+}
+
+DeviceContext::DeviceContext(EntryPoint entryPoint, int64_t arenaSize,
+                             ThreadPool &pool,
+                             std::vector<BoundKernelCall> kernelCalls,
+                             Device &device)
+    : CallContext(std::move(entryPoint), 0, pool, std::move(kernelCalls)),
+      device(device), stream(device.createStream()) {
+  arena = reserve(arenaMemory, arenaSize);
+  launch = [](RlxContext *context, const char *name, int64_t blocks,
+              int64_t sharedBytes, const int64_t *arguments, int64_t count) {
+    serve<DeviceContext>(context, [&](DeviceContext &self) {
+      ++self.numQueued;
+      if (blocks != 0)
+        self.stream->launch(
+            {name, blocks, sharedBytes, {arguments, arguments + count}});
+    });
+  };
+  copy = [](RlxContext *context, void *to, const void *from, int64_t size) {
+    serve<DeviceContext>(context, [&](DeviceContext &self) {
+      ++self.numQueued;
+      if (size != 0 && to != from)
+        self.stream->copy(to, from, size);
+    });
+  };
+  fetch = [](RlxContext *context, void *to, const void *from, int64_t size) {
+    serve<DeviceContext>(context, [&](DeviceContext &self) {
+      self.stream->download(
+          {static_cast<std::byte *>(to), static_cast<size_t>(size)}, from);
+    });
+  };
+  scratch = [](RlxContext *context, int64_t size) {
+    return serve<DeviceContext>(context, [&](DeviceContext &self) {
+      return self.reserve(self.scratchMemory, size);
+    });
+  };
+}
+
+void *DeviceContext::upload(DeviceBuffer &buffer, Bytes bytes) {
+  stream->upload(reserve(buffer, std::ssize(bytes)), bytes);
+  return buffer.data();
+}
+
+std::function<void()> DeviceContext::record(const RlxBuffer *buffers) {
+  stream->beginRecording();
+  try {
+    call(buffers);
+  } catch (...) {
+    stream->endRecording();
+    throw;
+  }
+  return stream->endRecording();
+}
+
+void *DeviceContext::reserveTemporary(size_t slot, int64_t size) {
+  temporaries.resize(std::max(temporaries.size(), slot + 1));
+  return reserve(temporaries[slot], size);
+}
+
+/// A custom kernel is the host's, and so its tensors go there and back.
+void DeviceContext::runKernel(BoundKernelCall &call, const RlxBuffer *buffers) {
+  std::vector<Tensor> tensors;
+  std::vector<RlxBuffer> onHost;
+  for (const TensorType &type : call.getTypes(buffers)) {
+    const RlxBuffer &given = buffers[tensors.size()];
+    std::byte *data = tensors.emplace_back(type).buffer.data();
+    onHost.push_back({data, given.dynamicExtents});
+    if (tensors.size() <= call.getNumOperands())
+      stream->download({data, static_cast<size_t>(type.getByteSize())},
+                       given.data);
+  }
+  call.run(onHost.data());
+  for (size_t i = call.getNumOperands(); i < tensors.size(); ++i)
+    stream->upload(buffers[i].data, tensors[i].getView().getBytes());
+}
+
+} // namespace rlxrt

@@ -1,0 +1,120 @@
+#include "Driver.h"
+
+#include <cuda.h>
+
+#include <array>
+
+namespace rlxrt {
+namespace {
+
+struct Cuda {
+  using Address = CUdeviceptr;
+  using Module = CUmodule;
+  using Function = CUfunction;
+  using Stream = CUstream;
+  using Graph = CUgraph;
+  using Executable = CUgraphExec;
+  struct Gpu;
+  struct Scope;
+
+  static constexpr auto kSuccess = CUDA_SUCCESS,
+                        kOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
+  static constexpr auto kNonBlocking = CU_STREAM_NON_BLOCKING;
+  static constexpr auto kCaptureMode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+  static constexpr int64_t kMaxBlocks = INT32_MAX;
+
+  static std::array<void *, 5> describeArguments(void *data, size_t *size) {
+    return {CU_LAUNCH_PARAM_BUFFER_POINTER, data, CU_LAUNCH_PARAM_BUFFER_SIZE,
+            size, CU_LAUNCH_PARAM_END};
+  }
+
+  std::string describe(CUresult status) const {
+    const char *text = nullptr;
+    return fmt::format("{} (error {})",
+                       getErrorString.unchecked(status, &text) == kSuccess
+                           ? text
+                           : "unknown error",
+                       static_cast<int>(status));
+  }
+
+  std::unique_ptr<SharedObject> library = loadDriver("CUDA", {"libcuda.so.1"});
+  RLX_DRIVER_FUNCTION(init, cuInit);
+  RLX_DRIVER_FUNCTION(getErrorString, cuGetErrorString);
+  RLX_DRIVER_FUNCTION(getDevice, cuDeviceGet);
+  RLX_DRIVER_FUNCTION(getAttribute, cuDeviceGetAttribute);
+  RLX_DRIVER_FUNCTION(retainContext, cuDevicePrimaryCtxRetain);
+  RLX_DRIVER_FUNCTION(releaseContext, cuDevicePrimaryCtxRelease);
+  RLX_DRIVER_FUNCTION(pushContext, cuCtxPushCurrent);
+  RLX_DRIVER_FUNCTION(popContext, cuCtxPopCurrent);
+  RLX_DRIVER_FUNCTION(loadModule, cuModuleLoadData);
+  RLX_DRIVER_FUNCTION(unloadModule, cuModuleUnload);
+  RLX_DRIVER_FUNCTION(getFunction, cuModuleGetFunction);
+  RLX_DRIVER_FUNCTION(allocate, cuMemAlloc);
+  RLX_DRIVER_FUNCTION(free, cuMemFree);
+  RLX_DRIVER_FUNCTION(createStream, cuStreamCreate);
+  RLX_DRIVER_FUNCTION(destroyStream, cuStreamDestroy);
+  RLX_DRIVER_FUNCTION(wait, cuStreamSynchronize);
+  RLX_DRIVER_FUNCTION(copyToDevice, cuMemcpyHtoDAsync);
+  RLX_DRIVER_FUNCTION(copyToHost, cuMemcpyDtoHAsync);
+  RLX_DRIVER_FUNCTION(copy, cuMemcpyDtoDAsync);
+  RLX_DRIVER_FUNCTION(launch, cuLaunchKernel);
+  RLX_DRIVER_FUNCTION(beginCapture, cuStreamBeginCapture);
+  RLX_DRIVER_FUNCTION(endCapture, cuStreamEndCapture);
+  RLX_DRIVER_FUNCTION(instantiate, cuGraphInstantiateWithFlags);
+  RLX_DRIVER_FUNCTION(launchGraph, cuGraphLaunch);
+  RLX_DRIVER_FUNCTION(destroyGraph, cuGraphDestroy);
+  RLX_DRIVER_FUNCTION(destroyExecutable, cuGraphExecDestroy);
+};
+
+/// The primary context, which other libraries in the process use too.
+struct Cuda::Gpu {
+  Gpu(const Cuda &api, CUdevice device) : api(api), device(device) {
+    callDriver(api, api.retainContext, &context, device);
+  }
+  Gpu(const Gpu &) = delete;
+  ~Gpu() { api.releaseContext.unchecked(device); }
+
+  const Cuda &api;
+  CUdevice device;
+  CUcontext context = nullptr;
+};
+
+struct Cuda::Scope {
+  explicit Scope(const Gpu &gpu) : api(gpu.api) {
+    callDriver(api, api.pushContext, gpu.context);
+  }
+  Scope(const Scope &) = delete;
+  ~Scope() {
+    CUcontext popped = nullptr;
+    api.popContext.unchecked(&popped);
+  }
+
+  const Cuda &api;
+};
+
+} // namespace
+
+std::unique_ptr<Device> openCuda(const Artifact &artifact) {
+  // The driver has threads, and so is never unloaded.
+  static const Cuda &api = *new Cuda;
+  CUdevice device = 0;
+  about("there is no CUDA device to use", [&] {
+    callDriver(api, api.init, 0);
+    callDriver(api, api.getDevice, &device, 0);
+  });
+  int major = 0, minor = 0;
+  callDriver(api, api.getAttribute, &major,
+             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  callDriver(api, api.getAttribute, &minor,
+             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  // A later chip compiles the PTX.
+  const std::string &chip = artifact.info.gpu.chip;
+  if (major * 10 + minor < std::stoi(chip.substr(chip.find('_') + 1)))
+    throw Error(
+        "the program was compiled for {} or later, but the GPU is sm_{}{}",
+        chip, major, minor);
+  return std::make_unique<DriverDevice<Cuda>>(
+      api, std::make_unique<Cuda::Gpu>(api, device), artifact.gpuCode);
+}
+
+} // namespace rlxrt

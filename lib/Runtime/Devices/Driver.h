@@ -1,0 +1,177 @@
+#ifndef RLX_LIB_RUNTIME_DEVICES_DRIVER_H
+#define RLX_LIB_RUNTIME_DEVICES_DRIVER_H
+
+// CUDA's driver API and HIP's module API differ in little but their names. An
+// `Api` has those, its types, and a `Scope` in which its GPU is the thread's.
+
+#include "rlx/Runtime/ABI.h"
+#include "rlx/Runtime/Core/Device.h"
+#include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/SharedObject.h"
+
+#include <bit>
+#include <unordered_map>
+
+namespace rlxrt {
+
+std::unique_ptr<Device> openCuda(const Artifact &artifact);
+std::unique_ptr<Device> openHip(const Artifact &artifact);
+
+/// The first of `names` that loads.
+std::unique_ptr<SharedObject>
+loadDriver(std::string_view platform,
+           std::initializer_list<const char *> names);
+
+template <typename Pointer>
+struct DriverFunction {
+  DriverFunction(const SharedObject &library, const char *name)
+      : name(name), unchecked(library.getFunction<Pointer>(name)) {}
+
+  const char *name;
+  Pointer unchecked;
+};
+
+/// Declares a member of an `Api`. A header may define `name` as a later
+/// version.
+#define RLX_DRIVER_FUNCTION(member, name) RLX_DRIVER_SYMBOL(member, name)
+#define RLX_DRIVER_SYMBOL(member, name)                                        \
+  DriverFunction<decltype(&(name))> member { *library, #name }
+
+template <typename Api, typename Pointer, typename... Arguments>
+void callDriver(const Api &api, const DriverFunction<Pointer> &function,
+                Arguments... arguments) {
+  if (auto status = function.unchecked(arguments...); status != Api::kSuccess)
+    throw Error("{} failed: {}", function.name, api.describe(status));
+}
+
+template <typename Api>
+class DriverDevice final : public Device {
+public:
+  /// `gpu` is retained for as long as this lives.
+  DriverDevice(const Api &api, std::unique_ptr<typename Api::Gpu> retained,
+               Bytes code)
+      : api(api), gpu(std::move(retained)) {
+    call(api.loadModule, &module, code.data());
+  }
+  ~DriverDevice() override { release(api.unloadModule, module); }
+
+  void *allocate(int64_t size) override {
+    typename Api::Scope scope(*gpu);
+    typename Api::Address address{};
+    auto status = api.allocate.unchecked(&address, size);
+    if (status == Api::kOutOfMemory)
+      throw Error("out of GPU memory: cannot allocate {} bytes", size);
+    if (status != Api::kSuccess)
+      throw Error("{} failed: {}", api.allocate.name, api.describe(status));
+    return std::bit_cast<void *>(address);
+  }
+  void free(void *memory) noexcept override {
+    release(api.free, toAddress(memory));
+  }
+  std::unique_ptr<DeviceStream> createStream() override {
+    return std::make_unique<Queue>(*this);
+  }
+
+private:
+  class Queue;
+
+  static auto toAddress(const void *memory) {
+    return std::bit_cast<typename Api::Address>(memory);
+  }
+
+  void call(const auto &function, auto... arguments) const {
+    typename Api::Scope scope(*gpu);
+    callDriver(api, function, arguments...);
+  }
+  /// It fails only once the GPU has, or at exit, and either frees everything.
+  void release(const auto &function, auto handle) const noexcept {
+    try {
+      call(function, handle);
+    } catch (...) { // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  const Api &api;
+  std::unique_ptr<typename Api::Gpu> gpu;
+  typename Api::Module module{};
+};
+
+template <typename Api>
+class DriverDevice<Api>::Queue final : public DeviceStream {
+public:
+  explicit Queue(const DriverDevice &device) : device(device), api(device.api) {
+    device.call(api.createStream, &stream, Api::kNonBlocking);
+  }
+  ~Queue() override { device.release(api.destroyStream, stream); }
+
+  void upload(void *to, Bytes from) override {
+    if (!from.empty())
+      device.call(api.copyToDevice, toAddress(to),
+                  const_cast<std::byte *>(from.data()), from.size(), stream);
+    wait();
+  }
+  void download(std::span<std::byte> to, const void *from) override {
+    if (!to.empty())
+      device.call(api.copyToHost, to.data(), toAddress(from), to.size(),
+                  stream);
+    wait();
+  }
+  void wait() override { device.call(api.wait, stream); }
+
+  void copy(void *to, const void *from, int64_t size) override {
+    device.call(api.copy, toAddress(to), toAddress(from), size, stream);
+  }
+
+  void launch(const Launch &launch) override {
+    if (launch.blocks > Api::kMaxBlocks)
+      throw Error(
+          "the kernel '{}' needs {} blocks, but a launch has at most {}",
+          launch.kernel, launch.blocks, Api::kMaxBlocks);
+    typename Api::Function &function = functions[launch.kernel];
+    if (!function)
+      device.call(api.getFunction, &function, device.module, launch.kernel);
+    // Early versions of HIP take arguments only as one buffer.
+    size_t size = launch.arguments.size_bytes();
+    auto buffer = Api::describeArguments(
+        const_cast<int64_t *>(launch.arguments.data()), &size);
+    about(launch.kernel, [&] {
+      device.call(api.launch, function, launch.blocks, 1, 1, RLX_GPU_THREADS, 1,
+                  1, launch.sharedBytes, stream, nullptr, buffer.data());
+    });
+  }
+
+  void beginRecording() override {
+    device.call(api.beginCapture, stream, Api::kCaptureMode);
+  }
+
+  std::function<void()> endRecording() override {
+    auto graph = own<typename Api::Graph>(api.destroyGraph);
+    device.call(api.endCapture, stream, graph.get());
+    auto executable = own<typename Api::Executable>(api.destroyExecutable);
+    device.call(api.instantiate, executable.get(), *graph, 0);
+    return [this, graph, executable] {
+      device.call(api.launchGraph, *executable, stream);
+    };
+  }
+
+private:
+  /// Room for a handle, which is destroyed with it.
+  template <typename Handle>
+  std::shared_ptr<Handle> own(const auto &destroy) {
+    return {new Handle(), [&device = device, &destroy](Handle *handle) {
+              if (*handle)
+                device.release(destroy, *handle);
+              delete handle;
+            }};
+  }
+
+  const DriverDevice &device;
+  const Api &api;
+  typename Api::Stream stream{};
+  /// By the address of the name, which is in the program's code.
+  std::unordered_map<const char *, typename Api::Function> functions;
+};
+
+} // namespace rlxrt
+
+#endif // RLX_LIB_RUNTIME_DEVICES_DRIVER_H

@@ -1,0 +1,102 @@
+#include "EmulatedBlock.h"
+
+#include "rlx/Runtime/Core/Error.h"
+
+namespace rlxrt {
+
+EmulatedBlock::EmulatedBlock(const EmulatedMemory &memory, int64_t warpSize)
+    : memory(memory), warpSize(warpSize) {
+  if (warpSize != 32 && warpSize != 64)
+    throw Error("a warp has 32 or 64 threads, not {}", warpSize);
+  for (int64_t i = 0; i < RLX_GPU_THREADS; ++i) {
+    static_cast<EmulatedThread &>(threads[i]) = {i,       i % warpSize, 0,
+                                                 nullptr, access,       meet};
+    threads[i].owner = this;
+  }
+}
+
+void EmulatedBlock::enter(void *argument) {
+  auto &thread = *static_cast<Thread *>(argument);
+  thread.owner->kernel(&thread);
+  meet(&thread, Meeting::Barrier, Thread::kEnded, nullptr, nullptr);
+}
+
+void *EmulatedBlock::access(EmulatedThread *self, uint64_t address,
+                            int64_t size, int64_t alignment, int64_t isWrite) {
+  auto &thread = *static_cast<Thread *>(self);
+  std::byte *data = thread.owner->memory.find(address, size);
+  if (!data || (address & (alignment - 1)) != 0) {
+    thread.owner->fault = {address, size, alignment, isWrite != 0};
+    thread.fiber.pause();
+  }
+  return data;
+}
+
+void EmulatedBlock::meet(EmulatedThread *self, Meeting meeting, int64_t site,
+                         const uint32_t *operands, uint32_t *results) {
+  auto &thread = *static_cast<Thread *>(self);
+  thread.site = site;
+  thread.meeting = meeting;
+  thread.owner->registers[thread.thread] = {operands, results};
+  thread.fiber.pause();
+}
+
+void EmulatedBlock::resume(Thread &thread) {
+  thread.fiber.resume();
+  if (!fault)
+    return;
+  throw Error("thread {} {} {} bytes at {}, which is {}", thread.thread,
+              fault->isWrite ? "writes" : "reads", fault->size,
+              memory.describe(fault->address),
+              memory.find(fault->address, fault->size)
+                  ? fmt::format("not aligned to {}", fault->alignment)
+                  : "out of bounds");
+}
+
+void EmulatedBlock::checkTogether(const Thread &first, const Thread &other) {
+  auto describe = [](const Thread &thread) {
+    if (thread.site == Thread::kEnded)
+      return fmt::format("thread {} has ended", thread.thread);
+    return fmt::format("thread {} waits at {} {}", thread.thread,
+                       thread.meeting == Meeting::Barrier ? "barrier"
+                                                          : "warp instruction",
+                       thread.site);
+  };
+  if (first.site != other.site)
+    throw Error("the threads diverge: {}, but {}", describe(first),
+                describe(other));
+}
+
+/// Until it is at a barrier, or has ended.
+void EmulatedBlock::runWarp(int64_t first) {
+  std::span<Thread> warp = std::span(threads).subspan(first, warpSize);
+  while (true) {
+    for (Thread &thread : warp) {
+      resume(thread);
+      checkTogether(warp.front(), thread);
+    }
+    if (warp.front().meeting == Meeting::Barrier)
+      return;
+    runWarpInstruction(warp.front().meeting,
+                       std::span(registers).subspan(first, warpSize));
+  }
+}
+
+void EmulatedBlock::run(EmulatedKernel newKernel, int64_t block,
+                        const int64_t *arguments) {
+  kernel = newKernel;
+  fault.reset();
+  for (Thread &thread : threads) {
+    thread.block = block;
+    thread.arguments = arguments;
+    thread.fiber.reset(enter, &thread);
+  }
+  do {
+    for (int64_t first = 0; first < RLX_GPU_THREADS; first += warpSize) {
+      runWarp(first);
+      checkTogether(threads.front(), threads[first]);
+    }
+  } while (threads.front().site != Thread::kEnded);
+}
+
+} // namespace rlxrt

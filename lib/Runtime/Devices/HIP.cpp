@@ -1,0 +1,102 @@
+#include "Driver.h"
+
+#include <hip/hip_runtime_api.h>
+
+#include <array>
+
+namespace rlxrt {
+namespace {
+
+struct Hip {
+  using Address = hipDeviceptr_t;
+  using Module = hipModule_t;
+  using Function = hipFunction_t;
+  using Stream = hipStream_t;
+  using Graph = hipGraph_t;
+  using Executable = hipGraphExec_t;
+  struct Gpu {
+    const Hip &api;
+    int device;
+  };
+  struct Scope;
+
+  static constexpr auto kSuccess = hipSuccess,
+                        kOutOfMemory = hipErrorOutOfMemory;
+  static constexpr auto kNonBlocking = hipStreamNonBlocking;
+  static constexpr auto kCaptureMode = hipStreamCaptureModeThreadLocal;
+  /// A grid has fewer than 2^32 threads.
+  static constexpr int64_t kMaxBlocks = UINT32_MAX / RLX_GPU_THREADS;
+
+  static std::array<void *, 5> describeArguments(void *data, size_t *size) {
+    return {HIP_LAUNCH_PARAM_BUFFER_POINTER, data, HIP_LAUNCH_PARAM_BUFFER_SIZE,
+            size, HIP_LAUNCH_PARAM_END};
+  }
+
+  std::string describe(hipError_t status) const {
+    return fmt::format("{} (error {})", getErrorString.unchecked(status),
+                       static_cast<int>(status));
+  }
+
+  std::unique_ptr<SharedObject> library = loadDriver(
+      "HIP", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+  RLX_DRIVER_FUNCTION(getErrorString, hipGetErrorString);
+  RLX_DRIVER_FUNCTION(countDevices, hipGetDeviceCount);
+  RLX_DRIVER_FUNCTION(getProperties, hipGetDeviceProperties);
+  RLX_DRIVER_FUNCTION(getDevice, hipGetDevice);
+  RLX_DRIVER_FUNCTION(setDevice, hipSetDevice);
+  RLX_DRIVER_FUNCTION(loadModule, hipModuleLoadData);
+  RLX_DRIVER_FUNCTION(unloadModule, hipModuleUnload);
+  RLX_DRIVER_FUNCTION(getFunction, hipModuleGetFunction);
+  // The header overloads it.
+  DriverFunction<hipError_t (*)(void **, size_t)> allocate{*library,
+                                                           "hipMalloc"};
+  RLX_DRIVER_FUNCTION(free, hipFree);
+  RLX_DRIVER_FUNCTION(createStream, hipStreamCreateWithFlags);
+  RLX_DRIVER_FUNCTION(destroyStream, hipStreamDestroy);
+  RLX_DRIVER_FUNCTION(wait, hipStreamSynchronize);
+  RLX_DRIVER_FUNCTION(copyToDevice, hipMemcpyHtoDAsync);
+  RLX_DRIVER_FUNCTION(copyToHost, hipMemcpyDtoHAsync);
+  RLX_DRIVER_FUNCTION(copy, hipMemcpyDtoDAsync);
+  RLX_DRIVER_FUNCTION(launch, hipModuleLaunchKernel);
+  RLX_DRIVER_FUNCTION(beginCapture, hipStreamBeginCapture);
+  RLX_DRIVER_FUNCTION(endCapture, hipStreamEndCapture);
+  RLX_DRIVER_FUNCTION(instantiate, hipGraphInstantiateWithFlags);
+  RLX_DRIVER_FUNCTION(launchGraph, hipGraphLaunch);
+  RLX_DRIVER_FUNCTION(destroyGraph, hipGraphDestroy);
+  RLX_DRIVER_FUNCTION(destroyExecutable, hipGraphExecDestroy);
+};
+
+struct Hip::Scope {
+  explicit Scope(const Gpu &gpu) : api(gpu.api) {
+    callDriver(api, api.getDevice, &previous);
+    callDriver(api, api.setDevice, gpu.device);
+  }
+  Scope(const Scope &) = delete;
+  ~Scope() { (void)api.setDevice.unchecked(previous); }
+
+  const Hip &api;
+  int previous = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Device> openHip(const Artifact &artifact) {
+  // The driver has threads, and so is never unloaded.
+  static const Hip &api = *new Hip;
+  hipDeviceProp_t properties{};
+  about("there is no HIP device to use", [&] {
+    int count = 0;
+    callDriver(api, api.countDevices, &count);
+    callDriver(api, api.getProperties, &properties, 0);
+  });
+  // Its features follow the chip, as in `gfx90a:sramecc+:xnack-`.
+  std::string_view chip = properties.gcnArchName;
+  chip = chip.substr(0, chip.find(':'));
+  if (chip != artifact.info.gpu.chip)
+    throw Error("the program was compiled for {}, but the GPU is {}",
+                artifact.info.gpu.chip, chip);
+  return std::make_unique<DriverDevice<Hip>>(
+      api, std::make_unique<Hip::Gpu>(Hip::Gpu{api, 0}), artifact.gpuCode);
+}
+
+} // namespace rlxrt

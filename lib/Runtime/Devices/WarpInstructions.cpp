@@ -1,0 +1,143 @@
+#include "WarpInstructions.h"
+
+#include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/ShortFloat.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace rlxrt {
+
+using Lanes = std::span<const LaneRegisters>;
+
+static constexpr ShortFloat kF16{
+    .exponentBits = 5, .mantissaBits = 10, .bias = 15};
+
+/// The operands are a mask of members, the value, the lanes' XOR, and a word
+/// with the last lane of a segment and the mask of segments.
+static void shuffleButterfly(Lanes lanes) {
+  for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+    const uint32_t *operands = lanes[lane].operands;
+    if (operands[0] != UINT32_MAX)
+      throw Error("a shuffle leaves out some lanes of its warp");
+    uint32_t segments = operands[3] >> 8 & 31,
+             source = lane ^ (operands[2] & 31);
+    bool isInRange =
+        source <= ((lane & segments) | (operands[3] & 31 & ~segments));
+    lanes[lane].results[0] = lanes[isInRange ? source : lane].operands[1];
+    lanes[lane].results[1] = isInRange;
+  }
+}
+
+/// The operands are four times the lane to read, and the value.
+static void permute(Lanes lanes) {
+  for (const LaneRegisters &lane : lanes)
+    lane.results[0] = lanes[lane.operands[0] / 4 % lanes.size()].operands[1];
+}
+
+/// The operands are the value, and the AND, OR and XOR masks that give the lane
+/// to read within a group of 32.
+static void swizzle(Lanes lanes) {
+  for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+    uint32_t masks = lanes[lane].operands[1];
+    if (masks >> 15 != 0)
+      throw Error("a swizzle has a mode that is not emulated");
+    uint32_t source = ((lane & masks) | masks >> 5) ^ masks >> 10;
+    lanes[lane].results[0] = lanes[(lane & 32) | (source & 31)].operands[0];
+  }
+}
+
+namespace {
+
+/// `D = A * B + C` with a depth of 16. A lane's operands are its elements of A
+/// and of B, two to a word, and then those of C.
+struct MatrixProduct {
+  float getHalf(size_t lane, size_t index) const {
+    auto bits = static_cast<uint16_t>(lanes[lane].operands[index / 2] >>
+                                      (index % 2 * 16));
+    return isBF16 ? std::bit_cast<float>(uint32_t{bits} << 16)
+                  : static_cast<float>(kF16.decode(bits));
+  }
+
+  void setSum(size_t lane, size_t firstWord, size_t index, size_t row,
+              size_t column) const {
+    auto sum = std::bit_cast<float>(lanes[lane].operands[firstWord + index]);
+    for (size_t k = 0; k < 16; ++k)
+      sum += a[row][k] * b[column][k];
+    lanes[lane].results[index] = std::bit_cast<uint32_t>(sum);
+  }
+
+  void mma();
+  void mfma();
+  void wmma();
+
+  Lanes lanes;
+  bool isBF16;
+  /// B is transposed.
+  float a[16][16] = {}, b[16][16] = {};
+};
+
+} // namespace
+
+void MatrixProduct::mma() {
+  for (size_t lane = 0; lane < 32; ++lane) {
+    size_t group = lane / 4, pair = lane % 4 * 2;
+    for (size_t i = 0; i < 8; ++i)
+      a[group + i / 2 % 2 * 8][pair + i % 2 + i / 4 * 8] = getHalf(lane, i);
+    for (size_t i = 0; i < 4; ++i)
+      b[group][pair + i % 2 + i / 2 * 8] = getHalf(lane, 8 + i);
+  }
+  for (size_t lane = 0; lane < 32; ++lane)
+    for (size_t i = 0; i < 4; ++i)
+      setSum(lane, 6, i, lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2);
+}
+
+void MatrixProduct::mfma() {
+  for (size_t lane = 0; lane < 64; ++lane)
+    for (size_t i = 0; i < 4; ++i) {
+      a[lane % 16][lane / 16 * 4 + i] = getHalf(lane, i);
+      b[lane % 16][lane / 16 * 4 + i] = getHalf(lane, 4 + i);
+    }
+  for (size_t lane = 0; lane < 64; ++lane)
+    for (size_t i = 0; i < 4; ++i)
+      setSum(lane, 4, i, lane / 16 * 4 + i, lane % 16);
+}
+
+void MatrixProduct::wmma() {
+  for (size_t lane = 0; lane < 16; ++lane) {
+    if (!std::equal(lanes[lane].operands, lanes[lane].operands + 16,
+                    lanes[lane + 16].operands))
+      throw Error("the halves of a wave give WMMA different factors");
+    for (size_t k = 0; k < 16; ++k) {
+      a[lane][k] = getHalf(lane, k);
+      b[lane][k] = getHalf(lane, 16 + k);
+    }
+  }
+  for (size_t lane = 0; lane < 32; ++lane)
+    for (size_t i = 0; i < 8; ++i)
+      setSum(lane, 16, i, 2 * i + lane / 16, lane % 16);
+}
+
+void runWarpInstruction(Meeting meeting, Lanes lanes) {
+  using enum Meeting;
+  if (meeting == ShuffleButterfly)
+    return shuffleButterfly(lanes);
+  if (meeting == Permute)
+    return permute(lanes);
+  if (meeting == Swizzle)
+    return swizzle(lanes);
+  MatrixProduct product{lanes, meeting == MmaBF16 || meeting == MfmaBF16 ||
+                                   meeting == WmmaBF16};
+  bool isMfma = meeting == MfmaF16 || meeting == MfmaBF16;
+  if (lanes.size() != (isMfma ? 64 : 32))
+    throw Error("a matrix instruction is not one for warps of {}",
+                lanes.size());
+  if (isMfma)
+    product.mfma();
+  else if (meeting == MmaF16 || meeting == MmaBF16)
+    product.mma();
+  else
+    product.wmma();
+}
+
+} // namespace rlxrt

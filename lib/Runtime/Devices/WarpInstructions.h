@@ -1,0 +1,21 @@
+#ifndef RLX_LIB_RUNTIME_DEVICES_WARPINSTRUCTIONS_H
+#define RLX_LIB_RUNTIME_DEVICES_WARPINSTRUCTIONS_H
+
+#include "rlx/Runtime/EmulatorABI.h"
+
+#include <span>
+
+namespace rlxrt {
+
+struct LaneRegisters {
+  const uint32_t *operands;
+  uint32_t *results;
+};
+
+/// Does for all the lanes of a warp what the vendor's manual says of `meeting`.
+/// Throws if the operands break one of its rules.
+void runWarpInstruction(Meeting meeting, std::span<const LaneRegisters> lanes);
+
+} // namespace rlxrt
+
+#endif // RLX_LIB_RUNTIME_DEVICES_WARPINSTRUCTIONS_H
