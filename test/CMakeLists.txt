@@ -3,6 +3,7 @@ add_executable(rlx-unit-tests
   CAPI/CompilerTest.cpp
   CAPI/RuntimeTest.cpp
   Runtime/ArtifactTest.cpp
+  Runtime/Devices/EmulatorTest.cpp
   Runtime/SessionTest.cpp
   Runtime/TensorFormatsTest.cpp
   Runtime/ThreadPoolTest.cpp)
@@ -22,6 +23,8 @@ add_library(RLXWrongPlugin MODULE Conversion/Legalize/WrongPlugin.cpp)
 target_link_libraries(RLXWrongPlugin PRIVATE RLX::Dialect)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c-api c-api)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom-op custom-op)
+
+add_subdirectory(Runtime/Devices)
 
 if(TARGET RLXMesh)
   add_executable(rlx-mesh-tests Runtime/Mesh/ChannelsTest.cpp)

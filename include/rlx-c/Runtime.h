@@ -42,6 +42,9 @@ typedef struct RlxType {
   const int64_t *shape;
 } RlxType;
 
+/// Whose memory an array is in, by DLPack's numbers.
+typedef enum RlxPlace { RLX_HOST = 1, RLX_CUDA = 2, RLX_ROCM = 10 } RlxPlace;
+
 /// Called once, on any thread, when nothing uses `payload` any more.
 typedef void (*RlxDestructor)(void *payload);
 
@@ -73,10 +76,17 @@ RLX_API RlxError *rlxArrayCreate(RlxType type, const void *data,
 RLX_API RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
                                RlxDestructor destructor, void *payload,
                                RlxArray **out);
+/// Likewise for memory of the first visible GPU, which is writable. Only a
+/// program for that GPU takes it, as an input or a parameter. A call first
+/// waits for all of the GPU's work, and leaves its results there.
+RLX_API RlxError *rlxArrayWrapOnGpu(RlxType type, RlxPlace place, void *data,
+                                    RlxDestructor destructor, void *payload,
+                                    RlxArray **out);
 RLX_API void rlxArrayDestroy(RlxArray *array);
 
 /// For NULL the element type is NULL.
 RLX_API RlxType rlxArrayGetType(const RlxArray *array);
+RLX_API RlxPlace rlxArrayGetPlace(const RlxArray *array);
 /// A negative axis counts from the end. Fails if the extent is dynamic.
 RLX_API RlxError *rlxArrayGetExtent(const RlxArray *array, int64_t axis,
                                     int64_t *out);

@@ -10,6 +10,7 @@
 #include "rlx/Compiler/Pipelines.h"
 #include "rlx/Conversion/Legalize/Target.h"
 #include "rlx/Conversion/Passes.h"
+#include "rlx/Runtime/Devices/Devices.h"
 
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "llvm/Support/BLAKE3.h"
@@ -38,6 +39,19 @@ struct TargetChoice {
 };
 
 } // namespace
+
+/// The chip `native` is that of this host's GPU.
+static std::unique_ptr<GPUTarget> getGPU(StringRef name, Location loc) {
+  auto [platform, chip] = name.split(':');
+  if (chip != "native")
+    return GPUTarget::get(name, loc);
+  rlxrt::FoundGpu found = rlxrt::findGpu(platform);
+  if (found.error.empty())
+    return GPUTarget::get(GPUTarget::getNameFor(platform, found.chip), loc);
+  emitError(loc) << "cannot compile for '" << name.str()
+                 << "': " << found.error;
+  return nullptr;
+}
 
 static FailureOr<std::string> compileForCPU(ModuleOp module,
                                             StringRef processor,
@@ -69,7 +83,7 @@ static FailureOr<std::string> compileForGPU(ModuleOp module, StringRef name,
                                             Progress &progress) {
   progress.setStage("fusing");
   Location loc = UnknownLoc::get(module.getContext());
-  std::unique_ptr<GPUTarget> target = GPUTarget::get(name, loc);
+  std::unique_ptr<GPUTarget> target = getGPU(name, loc);
   FailureOr<CPUTarget> host = CPUTarget::get("host", loc);
   if (!target || failed(host) ||
       failed(runPasses(module, buildGPUFusePipeline)))
@@ -84,7 +98,7 @@ static FailureOr<std::string> compileForGPU(ModuleOp module, StringRef name,
   writer.readHostCopies(module);
   progress.setStage("generating kernels");
   if (failed(runPasses(module, [&](PassManager &pm) {
-        buildGPUGeneratePipeline(pm, name);
+        buildGPUGeneratePipeline(pm, target->platform + ":" + target->chip);
       })))
     return failure();
 
@@ -149,6 +163,12 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
   auto [opSet, processor, gpu] = TargetChoice(options.target);
   if (opSet == "interpreter")
     return text;
+  if (!gpu.empty()) {
+    std::unique_ptr<GPUTarget> target = getGPU(gpu, UnknownLoc::get(context));
+    if (!target)
+      return failure();
+    text += target->chip;
+  }
   FailureOr<TargetDescription> ops = TargetDescription::load(opSet, context);
   FailureOr<CPUTarget> cpu =
       CPUTarget::get(processor, UnknownLoc::get(context));

@@ -68,8 +68,14 @@ struct BorrowedBuffer {
 
 } // namespace
 
-static nb::object getHelper(const char *name) {
+nb::object rlxpy::getHelper(const char *name) {
   return nb::module_::import_("rlx._arrays").attr(name);
+}
+
+void rlxpy::raiseError(const char *operation, nb::handle description) {
+  nb::object type = nb::module_::import_("rlx._error").attr("Error");
+  PyErr_SetObject(type.ptr(), type(operation, description).ptr());
+  throw nb::python_error();
 }
 
 void rlxpy::check(RlxError *error, const char *operation) {
@@ -80,12 +86,7 @@ void rlxpy::check(RlxError *error, const char *operation) {
   std::string text = rlxErrorGetDescription(error);
   auto description =
       nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-  nb::object type = nb::module_::import_("rlx._error").attr("Error");
-  PyErr_SetObject(
-      type.ptr(),
-      type(operation ? operation : rlxErrorGetOperation(error), description)
-          .ptr());
-  throw nb::python_error();
+  raiseError(operation ? operation : rlxErrorGetOperation(error), description);
 }
 
 Array rlxpy::borrowArray(nb::handle object) {
@@ -94,20 +95,17 @@ Array rlxpy::borrowArray(nb::handle object) {
   nb::object normalized;
   if (!element) {
     normalized = getHelper("normalize")(object);
+    if (normalized[1].is_none())
+      return borrowGpuArray(normalized[0]);
     buffer = std::make_unique<BorrowedBuffer>(normalized[0]);
     element = nb::cast<const char *>(normalized[1]);
   }
   const Py_buffer &view = buffer->view;
   std::vector<int64_t> shape(view.shape, view.shape + view.ndim);
-  auto release = [](void *payload) {
-    if (!nb::is_alive())
-      return;
-    nb::gil_scoped_acquire acquire;
-    delete static_cast<BorrowedBuffer *>(payload);
-  };
   Array array;
   check(rlxArrayWrap({element, shape.size(), shape.data()}, view.buf,
-                     !view.readonly, release, buffer.release(), array.out()));
+                     !view.readonly, deleteWithGil<BorrowedBuffer>,
+                     buffer.release(), array.out()));
   return array;
 }
 
@@ -125,12 +123,16 @@ nb::object rlxpy::toPython(Array array, bool isPlaceholder) {
   if (isPlaceholder)
     return nb::cast(std::move(array));
   RlxType type = rlxArrayGetType(array.get());
+  RlxPlace place = rlxArrayGetPlace(array.get());
   void *data = nullptr;
   check(rlxArrayGetData(array.get(), &data));
   nb::capsule owner(array.get(), [](void *handle) noexcept {
     rlxArrayDestroy(static_cast<RlxArray *>(handle));
   });
   *array.out() = nullptr;
+
+  if (place != RLX_HOST)
+    return exportGpuArray(type, place, data, owner);
 
   std::string_view name = type.element;
   const PlainType *plain =

@@ -36,6 +36,19 @@ using Array = Owned<RlxArray, rlxArrayDestroy>;
 using Vector = Owned<RlxVector, rlxVectorDestroy>;
 using Loader = Owned<RlxLoader, rlxLoaderDestroy>;
 
+/// A function of `rlx._arrays`.
+nb::object getHelper(const char *name);
+
+/// An `RlxDestructor` for what holds Python objects.
+template <typename Payload>
+void deleteWithGil(void *payload) {
+  if (!nb::is_alive())
+    return;
+  nb::gil_scoped_acquire acquire;
+  delete static_cast<Payload *>(payload);
+}
+
+[[noreturn]] void raiseError(const char *operation, nb::handle description);
 /// Raises `rlx.Error` unless `error` is null. `operation` replaces its own.
 void check(RlxError *error, const char *operation = nullptr);
 
@@ -52,10 +65,15 @@ void checkReleased(Call call, const char *operation = nullptr) {
 
 /// Shares the memory of any kind of array, unless that is not row-major.
 Array borrowArray(nb::handle object);
+Array borrowGpuArray(nb::handle object);
 /// An item may also be an `Array`.
 Vector borrowArrays(nb::handle objects);
 
-/// A NumPy array that shares the memory; or for a placeholder, an `Array`.
+/// An object that has `__dlpack__`.
+nb::object exportGpuArray(RlxType type, RlxPlace place, void *data,
+                          nb::handle owner);
+/// A NumPy array that shares the memory, if that is the host's; or for a
+/// placeholder, an `Array`.
 nb::object toPython(Array array, bool isPlaceholder = false);
 nb::list toPython(const RlxVector *vector, bool arePlaceholders = false);
 /// The element type's name, and the shape, with `None` for a dynamic extent.

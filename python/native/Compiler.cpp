@@ -177,6 +177,8 @@ NB_MODULE(_compiler, module) {
   module.def("add_interpreter", [](Loader &loader) {
     rlxLoaderSetInterpreter(loader.get(), rlxInterpret);
   });
+  module.def("add_emulator",
+             [](Loader &loader) { rlxLoaderEmulateGpu(loader.get()); });
   module.def("imports_torch_op",
              [](const char *name) { return rlxImportsTorchOp(name) != 0; });
   module.def("load_plugin", [](const nb::bytes &path) {

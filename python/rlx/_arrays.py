@@ -21,11 +21,12 @@ SPECIAL_NAMES = {
     "complex128": "complex<f64>",
 }
 # By DLPack's type code.
-DLPACK_KINDS = {0: "i{}", 1: "ui{}", 2: "f{}", 4: "bf{}", 6: "i1"} | dict(
+DLPACK_KINDS = {0: "i{}", 1: "ui{}", 2: "f{}", 4: "bf{}", 5: "complex<f{1}>", 6: "i1"}
+DLPACK_KINDS |= dict(
     enumerate(["f8E3M4", "f8E4M3", "f8E4M3B11FNUZ", "f8E4M3FN", "f8E4M3FNUZ", "f8E5M2"], 7)
 )
 DLPACK_KINDS |= {13: "f8E5M2FNUZ", 14: "f8E8M0FNU"}
-DLPACK_CPU = 1
+DLPACK_CPU, DLPACK_GPUS = 1, (2, 10)
 
 
 def spell_element_type(name: str) -> str | None:
@@ -57,34 +58,54 @@ def get_dtype(element: str) -> np.dtype[Any]:
     return np.dtype(kind_of_scalar)
 
 
+def spell_dlpack_type(code: int, bits: int) -> str:
+    if code not in DLPACK_KINDS:
+        raise Error("convert", f"DLPack's element type {code} is not supported")
+    return DLPACK_KINDS[code].format(bits, bits // 2)
+
+
+@functools.cache
+def get_dlpack_type(element: str) -> tuple[int, int]:
+    """The code and the number of bits."""
+    bits = 8 * get_dtype(element).itemsize
+    for code in DLPACK_KINDS:
+        if spell_dlpack_type(code, bits) == element:
+            return code, bits
+    raise Error("convert", f"DLPack has no element type {element}")
+
+
+def resolve(given: Any) -> Any:
+    """PyTorch does not export a tensor with a gradient, and drops a pending negation."""
+    return given.detach().resolve_conj().resolve_neg() if hasattr(given, "resolve_neg") else given
+
+
+def uses_dlpack(given: object) -> bool:
+    # A JAX array is immutable, which only its NumPy view says.
+    is_immutable = hasattr(given, "aval")
+    return hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not is_immutable
+
+
 def from_dlpack(given: Any) -> Array:
     if given.__dlpack_device__()[0] != DLPACK_CPU:
         raise Error("convert", "the array is not in the CPU's memory")
-    # PyTorch does not export a tensor with a gradient, and drops a pending negation.
-    if hasattr(given, "resolve_neg"):
-        given = given.detach().resolve_conj().resolve_neg()
     try:
-        bits, code = _runtime.view_dlpack(given)
+        bits, code = _runtime.view_dlpack(resolve(given))
     except (RuntimeError, TypeError) as error:
         raise Error("convert", f"DLPack does not give this {type(given).__name__}") from error
-    if bits.dtype.kind == "c":
-        return bits
-    if code not in DLPACK_KINDS:
-        raise Error("convert", f"DLPack's element type {code} is not supported")
-    return bits.view(get_dtype(DLPACK_KINDS[code].format(8 * bits.itemsize)))
+    return bits.view(get_dtype(spell_dlpack_type(code, 8 * bits.itemsize)))
 
 
 def to_numpy(given: object) -> Array:
     """Shares the memory of an array."""
-    # A JAX array is immutable, which only its NumPy view says.
-    is_immutable = hasattr(given, "aval")
-    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not is_immutable:
-        return from_dlpack(given)
-    return np.asarray(given)
+    return from_dlpack(given) if uses_dlpack(given) else np.asarray(given)
 
 
-def normalize(given: object) -> tuple[Array, str]:
-    """Row-major memory that the buffer protocol takes, and its element type."""
+def normalize(given: Any) -> tuple[object, str | None]:
+    """Row-major memory for the buffer protocol and its element type, or on a GPU for DLPack."""
+    if uses_dlpack(given) and (device := given.__dlpack_device__())[0] in DLPACK_GPUS:
+        if device[1] != 0:
+            raise Error("convert", f"the array is on GPU {device[1]}, but only GPU 0 is used")
+        return resolve(given).contiguous() if hasattr(given, "resolve_neg") else given, None
     array = to_numpy(given)
     if array.dtype.kind == "O":
         raise Error("convert", f"expected an array, got a {type(given).__name__}")

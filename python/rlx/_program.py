@@ -129,6 +129,7 @@ def load(
     function: str | None = None,
     kernels: Iterable[StrPath] = (),
     threads: int | None = None,
+    emulate: bool = False,
     mesh: Mesh | None = None,
 ) -> Program:
     """Loads an artifact, or compiles MLIR or a serialized `jax.export`.
@@ -136,6 +137,7 @@ def load(
     `parameters` are safetensors files, or arrays by name, which must not change from then on. For
     the artifact `m.rlx` the default is `m.safetensors`, if there is such a file. `kernels` are
     libraries for custom ops. An artifact is native code: trust it as you would a shared library.
+    With `emulate`, a program for a GPU runs on the CPU, slowly, and its accesses are checked.
     A program with collectives needs a `mesh`, all of whose ranks load it and call it together.
     """
     path = Path(path)
@@ -145,6 +147,10 @@ def load(
         beside = path.with_suffix(".safetensors")
         parameters = [beside] if is_artifact and beside.exists() else []
     loader = make_loader(parameters, kernels, threads)
+    if emulate:
+        from rlx import _compiler
+
+        _compiler.add_emulator(loader)
     if mesh:
         mesh._native.add_to(loader)
     if not is_artifact:

@@ -1,6 +1,8 @@
 """StableHLO's public test programs, if their folder is beside the checkout."""
 
+import math
 import os
+import random
 import re
 import subprocess
 import sys
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, ROOT
+from harness import BIN, GPUS, ROOT, has_toolkit
 
 SUITE = Path(os.environ.get("RLX_CONFORMANCE", ROOT.parent / "shared/conformance"))
 # The docs say why each of these fails.
@@ -23,3 +25,17 @@ def test_only_the_explained_programs_fail(target):
     failures = dict(re.findall(r"^FAIL (\w+): (\w+)", report.stdout, re.M))
     assert failures.items() <= dict.fromkeys(EXPLAINED, "wrong").items(), report.stdout
     assert re.search(r"^\d{4,} passed", report.stdout, re.M), report.stderr
+
+
+@pytest.mark.skipif(not (SUITE / "run.py").exists(), reason=f"there is no suite in {SUITE}")
+@pytest.mark.parametrize("target", GPUS)
+def test_a_sample_on_an_emulated_gpu(target, request):
+    if not has_toolkit(target):
+        pytest.skip("NVIDIA's toolkit is not installed")
+    names = sorted(path.stem for path in SUITE.glob("cases/*.mlir"))
+    count = math.ceil(len(names) * request.config.getoption("gpu_share"))
+    chosen = set(random.Random(target).sample(names, count)) - set(EXPLAINED)
+    command = [sys.executable, "-B", SUITE / "run.py", "--rlx-run", BIN / "rlx-run", "-j1"]
+    command += ["-k", f"^({'|'.join(chosen)})$", "--", f"--target={target}", "--emulate"]
+    report = subprocess.run(command, capture_output=True, text=True)
+    assert re.search(rf"^{len(chosen)} passed, 0 failed", report.stdout, re.M), report.stdout

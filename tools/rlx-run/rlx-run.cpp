@@ -128,11 +128,6 @@ static void run(Flags &flags) {
     throw Error("--emulate needs a GPU's target, like cuda:sm_90, but the "
                 "program is for '{}'",
                 info.target);
-  for (const std::string &place : info.gpu.hostCopies)
-    fmt::print(
-        stderr,
-        "{}: note: a call waits here for the GPU, and copies to the host\n",
-        place);
   checkResultCount(flags.outputs, "--output", info);
   checkResultCount(flags.expectedOutputs, "--expected_output", info);
   flags.outputs.resize(info.results.size(),

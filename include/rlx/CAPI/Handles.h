@@ -17,7 +17,7 @@ struct RlxError {
 struct RlxArray {
   bool isPlaceholder() const { return trace != 0; }
   /// Throws for a placeholder.
-  const rlxrt::SharedTensor &getTensor() const;
+  const rlxrt::SharedTensor &getTensor(bool mayBeOnGpu = false) const;
 
   /// Of a placeholder, only the type.
   rlxrt::SharedTensor tensor;
@@ -92,7 +92,8 @@ rlxrt::PartitionRequest readPartition(const RlxPartition &partition);
 
 RlxType wrap(const rlxrt::TensorType &type);
 /// A null vector has none. Throws for a placeholder.
-std::vector<rlxrt::SharedTensor> getTensors(const RlxVector *vector);
+std::vector<rlxrt::SharedTensor> getTensors(const RlxVector *vector,
+                                            bool mayBeOnGpu = false);
 RlxVector makeVector(std::vector<rlxrt::SharedTensor> tensors);
 
 } // namespace rlxc

@@ -27,6 +27,22 @@ typedef struct RlxBuffer {
   const int64_t *dynamicExtents;
 } RlxBuffer;
 
+typedef enum RlxFloat { RLX_F16, RLX_BF16, RLX_F32, RLX_F64 } RlxFloat;
+
+/// A batch of matrices, with strides in elements.
+typedef struct RlxMatrices {
+  void *data;
+  /// An `RlxFloat`.
+  int64_t type;
+  int64_t batchStride, rowStride, columnStride;
+} RlxMatrices;
+
+/// `result = lhs * rhs`, summed in at least f32. The factors have one type.
+typedef struct RlxMatmul {
+  int64_t batches, rows, columns, depth;
+  RlxMatrices lhs, rhs, result;
+} RlxMatmul;
+
 /// One of the independent pieces of a kernel. `scratch` is 64-byte aligned and
 /// belongs to the calling thread.
 typedef void (*RlxTask)(const void *closure, int64_t index, void *scratch);
@@ -71,6 +87,8 @@ struct RlxContext {
   /// does nothing once `failed` is set.
   void (*launch)(RlxContext *, const char *name, int64_t blocks,
                  int64_t sharedBytes, const int64_t *arguments, int64_t count);
+  /// Offers a product to the vendor's library. Null if that does not take it.
+  void *(*multiply)(RlxContext *, const RlxMatmul *);
   /// Queues a copy within the GPU.
   void (*copy)(RlxContext *, void *to, const void *from, int64_t bytes);
   /// Waits for the GPU, and copies to the host.

@@ -119,7 +119,9 @@ static void moveResult(std::span<SharedTensor> results, size_t index,
   if (result.view.type != home.view.type)
     throw Error("output {} is {}, but the input that is donated to it is {}",
                 index, result.view.type.str(), home.view.type.str());
-  if (!home.isWritable || result.view.data == home.view.data)
+  // On a GPU any other result stays in memory of its own.
+  if (!home.isWritable || result.view.data == home.view.data ||
+      home.view.place != Place::Host || result.view.place != Place::Host)
     return;
   for (SharedTensor &other : results)
     if (other.view.overlaps(home.view))
@@ -141,7 +143,7 @@ RlxVector RlxGraph::apply(const RlxVector *inputs, bool wantsOneOutput) const {
     return tracer.makePlaceholders(outputs);
   }
 
-  std::vector<SharedTensor> tensors = getTensors(inputs);
+  std::vector<SharedTensor> tensors = getTensors(inputs, /*mayBeOnGpu=*/true);
   const Executor &executor = getExecutor(getSignature(tensors));
   checkCount(executor.getProgram().getInfo().results.size());
   std::vector<SharedTensor> results = executor.run(std::move(tensors));

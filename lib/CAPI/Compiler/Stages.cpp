@@ -2,6 +2,8 @@
 
 #include "Compiler.h"
 
+#include "rlx/Codegen/GPU/GPUTarget.h"
+
 #include <cstring>
 
 using namespace rlxc;
@@ -13,10 +15,17 @@ class MeshCompiler final : public StageCompiler {
 public:
   explicit MeshCompiler(CompileOptions options) : options(std::move(options)) {}
 
-  /// The device `cpu` is this host, for which the options name the target.
+  std::string getDevice() const override {
+    llvm::StringRef target = options.target;
+    return mlir::rlx::GPUTarget::isGPU(target) ? target.split(':').first.str()
+                                               : "cpu";
+  }
+
   std::string compile(const StageSpec &stage,
-                      const std::string &) const override {
+                      const std::string &device) const override {
     CompileOptions own = options;
+    if (device != getDevice())
+      own.target = device == "cpu" ? device : device + ":native";
     own.function.clear();
     own.weights.clear();
     for (const WeightSource &weight : stage.weights)

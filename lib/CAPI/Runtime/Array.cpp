@@ -25,18 +25,21 @@ static TensorType unwrap(RlxType given) {
   return type;
 }
 
-const SharedTensor &RlxArray::getTensor() const {
+const SharedTensor &RlxArray::getTensor(bool mayBeOnGpu) const {
   if (isPlaceholder())
     throw Error("the array is a builder's placeholder, which has no data");
+  if (!mayBeOnGpu)
+    tensor.view.checkIsOnHost();
   return tensor;
 }
 
-std::vector<SharedTensor> rlxc::getTensors(const RlxVector *vector) {
+std::vector<SharedTensor> rlxc::getTensors(const RlxVector *vector,
+                                           bool mayBeOnGpu) {
   std::vector<SharedTensor> tensors;
   tensors.reserve(rlxVectorGetSize(vector));
   if (vector)
     for (const RlxArray &array : vector->arrays)
-      tensors.push_back(array.getTensor());
+      tensors.push_back(array.getTensor(mayBeOnGpu));
   return tensors;
 }
 
@@ -59,19 +62,40 @@ RlxError *rlxArrayCreate(RlxType type, const void *data, RlxArray **out) {
   });
 }
 
-RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
-                       RlxDestructor destructor, void *payload,
-                       RlxArray **out) {
-  return captureErrors(__func__, [&] {
+static RlxError *wrapMemory(const char *operation, RlxType type, RlxPlace place,
+                            void *data, int isWritable,
+                            RlxDestructor destructor, void *payload,
+                            RlxArray **out) {
+  return captureErrors(operation, [&] {
     if (out)
       *out = nullptr;
     std::shared_ptr<void> owner = own(payload, destructor);
     require(out, "`out`");
-    TensorView view{unwrap(type), static_cast<const std::byte *>(data)};
+    if (place != RLX_HOST && place != RLX_CUDA && place != RLX_ROCM)
+      throw Error("{} is no RlxPlace", static_cast<int>(place));
+    TensorView view{unwrap(type), static_cast<const std::byte *>(data),
+                    static_cast<Place>(place)};
     if (view.type.getByteSize() != 0)
       require(view.data, "the data");
     *out = new RlxArray{{std::move(view), std::move(owner), isWritable != 0}};
   });
+}
+
+RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
+                       RlxDestructor destructor, void *payload,
+                       RlxArray **out) {
+  return wrapMemory(__func__, type, RLX_HOST, data, isWritable, destructor,
+                    payload, out);
+}
+
+RlxError *rlxArrayWrapOnGpu(RlxType type, RlxPlace place, void *data,
+                            RlxDestructor destructor, void *payload,
+                            RlxArray **out) {
+  return wrapMemory(__func__, type, place, data, 1, destructor, payload, out);
+}
+
+RlxPlace rlxArrayGetPlace(const RlxArray *array) {
+  return array ? static_cast<RlxPlace>(array->tensor.view.place) : RLX_HOST;
 }
 
 void rlxArrayDestroy(RlxArray *array) { delete array; }
@@ -100,7 +124,7 @@ RlxError *rlxArrayGetData(const RlxArray *array, void **out) {
   return captureErrors(__func__, [&] {
     require(out, "`out`") = nullptr;
     *out = const_cast<std::byte *>(
-        require(array, "the array").getTensor().view.data);
+        require(array, "the array").getTensor(/*mayBeOnGpu=*/true).view.data);
   });
 }
 

@@ -36,8 +36,9 @@ RlxError *rlxLoaderAddParameter(RlxLoader *loader, const char *name,
                                 const RlxArray *array) {
   return captureErrors(__func__, [&] {
     require(loader, "the loader")
-        .parameters.add(&require(name, "the name"),
-                        require(array, "the array").getTensor());
+        .parameters.add(
+            &require(name, "the name"),
+            require(array, "the array").getTensor(/*mayBeOnGpu=*/true));
   });
 }
 
@@ -123,7 +124,8 @@ RlxError *rlxProgramRun(const RlxProgram *program, const RlxVector *inputs,
                         RlxVector **out) {
   return createHandle(__func__, out, [&] {
     return makeVector(
-        require(program, "the program").executor->run(getTensors(inputs)));
+        require(program, "the program")
+            .executor->run(getTensors(inputs, /*mayBeOnGpu=*/true)));
   });
 }
 

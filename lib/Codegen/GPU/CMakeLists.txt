@@ -5,6 +5,7 @@ rlx_add_library(RLXCodegenGPU
   GPUBuilder.cpp
   GPUTarget.cpp
   GenerateKernels.cpp
+  LibraryMatmul.cpp
   LoopGenerator.cpp
   LowerKernels.cpp
   MatmulGenerator.cpp

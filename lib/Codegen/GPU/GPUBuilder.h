@@ -60,6 +60,7 @@ public:
   void store(Value value, const View &view, Index stride = 1,
              Lanes lanes = {}) override;
   Value gather(const View &view, Value offsets, Lanes lanes) override;
+  using KernelBuilder::getAddress;
   Value isLess(Index a, Index b);
 
 private:

@@ -26,6 +26,16 @@ bool GPUTarget::isGPU(StringRef name) {
   return name.starts_with("cuda:") || name.starts_with("rocm:");
 }
 
+std::string GPUTarget::getNameFor(StringRef platform, StringRef chip) {
+  std::string name = (platform + ":" + chip).str();
+  // PTX runs on every later chip.
+  if (platform == "cuda")
+    for (StringRef known : llvm::reverse(kTargets))
+      if (known.starts_with(platform) && known.compare_numeric(name) <= 0)
+        return known.str();
+  return name;
+}
+
 std::unique_ptr<GPUTarget> GPUTarget::get(StringRef name, Location loc) {
   if (!llvm::is_contained(kTargets, name)) {
     emitError(loc) << "unknown GPU '" << name.str() << "'; expected one of "

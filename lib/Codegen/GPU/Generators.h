@@ -16,6 +16,9 @@ void generateScatter(GPUBuilder &b, exec::ScatterOp op);
 void generateScatterAdd(GPUBuilder &b, exec::ScatterAddOp op);
 void generateSort(GPUBuilder &b, exec::SortOp op);
 
+/// Offers a plain product to the vendor's BLAS. 1 if that takes it, and else 0.
+Index offerToLibrary(GPUBuilder &b, ContractionStages &stages, Type factorType);
+
 } // namespace mlir::rlx
 
 #endif // RLX_LIB_CODEGEN_GPU_GENERATORS_H

@@ -61,7 +61,8 @@ void rlx::generateMatmul(GPUBuilder &b, const Contraction &contraction) {
           8, kAccessBytes /
                  exec::getElementSize(last.getAccesses().back().elementType)));
 
-  b.launch(product(grid), [&](Index block) {
+  Index isTaken = offerToLibrary(b, stages, unit->layout.factorType);
+  b.launch(product(grid) * (1 - isTaken), [&](Index block) {
     Shape tile = b.delinearize(block, grid), position(sizes.size(), 0);
     Index left = tile.pop_back_val() * width,
           top = tile.pop_back_val() * height;

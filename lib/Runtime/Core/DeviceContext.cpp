@@ -9,8 +9,8 @@ void *DeviceBuffer::reserve(Device &device, DeviceStream &user, int64_t size) {
     user.wait();
   memory.reset();
   capacity = std::max<int64_t>(size, 1);
-  memory.reset(device.allocate(capacity),
-               [&device](void *old) { device.free(old); });
+  memory.reset(device.allocate(capacity), [owner = device.shared_from_this()](
+                                              void *old) { owner->free(old); });
   return data();
 }
 
@@ -30,10 +30,16 @@ DeviceContext::DeviceContext(EntryPoint entryPoint, int64_t arenaSize,
             {name, blocks, sharedBytes, {arguments, arguments + count}});
     });
   };
+  multiply = [](RlxContext *context, const RlxMatmul *matmul) {
+    return serve<DeviceContext>(context, [&](DeviceContext &self) -> void * {
+      ++self.numQueued;
+      return self.stream->multiply(*matmul) ? &self : nullptr;
+    });
+  };
   copy = [](RlxContext *context, void *to, const void *from, int64_t size) {
     serve<DeviceContext>(context, [&](DeviceContext &self) {
       ++self.numQueued;
-      if (size != 0 && to != from)
+      if (to != from)
         self.stream->copy(to, from, size);
     });
   };
@@ -52,6 +58,18 @@ DeviceContext::DeviceContext(EntryPoint entryPoint, int64_t arenaSize,
 
 void *DeviceContext::upload(DeviceBuffer &buffer, Bytes bytes) {
   stream->upload(reserve(buffer, std::ssize(bytes)), bytes);
+  return buffer.data();
+}
+
+void *DeviceContext::bring(DeviceBuffer &buffer, const TensorView &tensor,
+                           bool mustCopy) {
+  if (tensor.place == Place::Host)
+    return upload(buffer, tensor.getBytes());
+  if (!mustCopy &&
+      reinterpret_cast<uintptr_t>(tensor.data) % RLX_GPU_ALIGNMENT == 0)
+    return const_cast<std::byte *>(tensor.data);
+  int64_t size = tensor.type.getByteSize();
+  stream->copy(reserve(buffer, size), tensor.data, size);
   return buffer.data();
 }
 

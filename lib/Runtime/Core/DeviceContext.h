@@ -20,6 +20,10 @@ public:
   /// Makes room for `bytes`, and copies them there.
   void *upload(DeviceBuffer &buffer, Bytes bytes);
 
+  /// Where kernels can use `tensor`: where it is if they can, else in `buffer`.
+  void *bring(DeviceBuffer &buffer, const TensorView &tensor,
+              bool mustCopy = false);
+
   /// Returns what queues the work of `call`, which must not wait or allocate.
   std::function<void()> record(const RlxBuffer *buffers);
 

@@ -14,18 +14,33 @@ public:
   DeviceSession(DeviceContext &context, const ProgramInfo &info,
                 std::vector<RlxBuffer> buffers);
 
-  void setArgument(size_t position, Bytes bytes, const int64_t *dynamicExtents);
-  /// `extents` are all the dynamic ones of the inputs.
-  void call(const std::vector<std::vector<int64_t>> &extents, Profile *profile);
-  void getResult(size_t index, std::span<std::byte> to);
+  void setArgument(size_t position, const TensorView &tensor,
+                   const int64_t *dynamicExtents, bool mustCopy);
+  /// Waits for the call to end.
+  void call(Profile *profile);
+
+  /// Where a result of that is.
+  const std::byte *getResult(size_t index) const;
+  /// Copies it to `to`, unless it is there.
+  void copyResult(size_t index, const TensorView &to);
+  /// No call uses its memory again while this lives.
+  std::shared_ptr<const void> shareResult(size_t index) const {
+    return results[index].front().share();
+  }
 
 private:
+  /// All that the work of a call depends on, unless the host reads data.
+  std::vector<int64_t> describeCall() const;
+
   DeviceContext &context;
   const ProgramInfo &info;
   std::vector<RlxBuffer> buffers;
-  std::vector<DeviceBuffer> arguments, results;
-  /// The extents of the last call, if another with them can be recorded.
-  std::optional<std::vector<std::vector<int64_t>>> repeatable;
+  std::vector<DeviceBuffer> arguments;
+  /// The first of each pair is in use. The caller of `y = f(x)` holds the
+  /// other.
+  std::vector<std::array<DeviceBuffer, 2>> results;
+  /// The last call, if another like it can be recorded.
+  std::optional<std::vector<int64_t>> repeatable;
   std::function<void()> replay;
 };
 

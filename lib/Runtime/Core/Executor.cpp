@@ -1,5 +1,7 @@
 #include "rlx/Runtime/Core/Executor.h"
 
+#include "rlx/Runtime/Core/Error.h"
+
 #include <algorithm>
 
 namespace rlxrt {
@@ -12,8 +14,13 @@ void Executor::protectInputs(std::span<SharedTensor> inputs) const {
     auto overlaps = [&](const SharedTensor &other) {
       return &other != &input && other.view.overlaps(input.view);
     };
-    if (!input.isWritable || std::ranges::any_of(inputs, overlaps))
-      input = SharedTensor::copy(input.view);
+    if (input.isWritable && std::ranges::none_of(inputs, overlaps))
+      continue;
+    if (input.view.place != Place::Host)
+      throw Error(
+          "input {} is donated and on a GPU, and so must not overlap another",
+          index);
+    input = SharedTensor::copy(input.view);
   }
 }
 
@@ -37,13 +44,13 @@ Executor::run(std::vector<SharedTensor> inputs) const {
   std::span<const TensorView> borrowed = session->run(views);
   std::vector<SharedTensor> results;
   results.reserve(borrowed.size());
-  const std::vector<int64_t> &homes = program->getInfo().resultHomes;
   const std::vector<size_t> &positions = program->getInputPositions();
   for (size_t index = 0; index < borrowed.size(); ++index) {
     const TensorView &result = borrowed[index];
-    if (index >= homes.size() || homes[index] < 0)
+    int64_t position = program->getInfo().getHome(index);
+    if (position < 0)
       results.push_back({result, session->shareResult(index)});
-    else if (auto home = std::ranges::find(positions, homes[index]);
+    else if (auto home = std::ranges::find(positions, position);
              home != positions.end())
       results.push_back({result, inputs[home - positions.begin()].owner});
     else // It is in the session's copy of a parameter.

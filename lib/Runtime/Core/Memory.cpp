@@ -69,7 +69,7 @@ SharedTensor SharedTensor::copy(const TensorView &view) {
   int64_t size = view.type.getByteSize();
   auto buffer = std::make_shared<Buffer>(size);
   if (view.data)
-    std::copy_n(view.data, size, buffer->data());
+    std::ranges::copy(view.getBytes(), buffer->data());
   else
     std::fill_n(buffer->data(), size, std::byte{0});
   return {{view.type, buffer->data()}, buffer};

@@ -70,7 +70,18 @@ Program::Program(std::shared_ptr<FileContents> contents,
     throw Error("the program was compiled for '{}', which cannot be used here",
                 getInfo().target);
   device = openDevice(artifact);
+  for (const std::string &place : getInfo().gpu.hostCopies)
+    fmt::print(
+        stderr,
+        "{}: note: a call waits here for the GPU, and copies to the host\n",
+        place);
   prepareOnDevice(pool);
+}
+
+void Program::checkPlace(const Argument &argument, Place place) const {
+  if (place != Place::Host && getName(place) != getInfo().gpu.platform)
+    throw Error("'{}' is on {}, but the program was compiled for '{}'",
+                argument.name, getName(place), getInfo().target);
 }
 
 void Program::bindArguments(const Parameters &parameters) {
@@ -92,6 +103,7 @@ void Program::bindArguments(const Parameters &parameters) {
       throw Error("parameter '{}': expected {}, got {}", argument.name,
                   argument.type.str(),
                   given.element ? given.str() : entry->dtype);
+    checkPlace(argument, entry->view.place);
     Binding &binding = bindings[position];
     binding.entry = *entry;
     appendDynamicExtents(argument.type, given, binding.dynamicExtents);
@@ -149,17 +161,19 @@ void Program::prepareOnDevice(ThreadPool &pool) {
   const ProgramInfo &info = getInfo();
   DeviceContext context(code->getFunction<RlxEntryPoint>(RLX_INIT_SYMBOL),
                         info.initArenaSize, pool, kernelCalls, *device);
-  auto upload = [&](size_t index, Bytes bytes, FileContents *source) {
-    buffers[index].data = context.upload(resident.emplace_back(), bytes);
-    if (source)
-      source->evict(bytes);
-  };
-  for (size_t index = 0; index < bindings.size(); ++index)
-    if (const Parameters::Entry &entry = bindings[index].entry;
-        entry.view.type.element)
-      upload(index, entry.view.getBytes(), entry.file.get());
-  for (size_t index = 0; index < artifact.constants.size(); ++index)
-    upload(bindings.size() + index, artifact.constants[index], file.get());
+  // Others may still be writing the parameters that are on the device.
+  device->wait();
+  for (size_t index = 0; index < bindings.size(); ++index) {
+    const Parameters::Entry &entry = bindings[index].entry;
+    if (entry.view.type.element)
+      buffers[index].data = context.bring(resident.emplace_back(), entry.view);
+    if (entry.file)
+      entry.file->evict(entry.view.getBytes());
+  }
+  for (size_t index = bindings.size(); Bytes constant : artifact.constants) {
+    buffers[index++].data = context.upload(resident.emplace_back(), constant);
+    file->evict(constant);
+  }
 
   size_t firstPrepared = buffers.size();
   for (int64_t size : info.preparedSizes)

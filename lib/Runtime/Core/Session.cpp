@@ -43,28 +43,47 @@ void Session::copyDonatedParameters() {
   }
 }
 
+/// The results stay on the device if an input is there.
 void Session::callOnDevice(std::span<const TensorView> inputs,
                            Profile *profile) {
   const ProgramInfo &info = program.getInfo();
-  auto upload = [&](size_t position, const TensorView &view) {
-    device->setArgument(position, view.getBytes(),
-                        buffers[position].dynamicExtents);
-  };
-  for (size_t index = 0; index < inputs.size(); ++index)
-    upload(program.inputPositions[index], inputs[index]);
-  for (size_t position = 0; position < copies.size(); ++position)
-    if (const TensorView &view = program.bindings[position].entry.view;
-        view.type.element && info.arguments[position].isDonated)
-      upload(position, view);
-  device->call(inputExtents, profile);
-  for (size_t index = 0; index < results.size(); ++index) {
-    int64_t size = results[index].type.getByteSize(),
-            home =
-                index < info.resultHomes.size() ? info.resultHomes[index] : -1;
-    void *to = home < 0 ? allocateResult(index, size) : buffers.at(home).data;
-    device->getResult(
-        index, {static_cast<std::byte *>(to), static_cast<size_t>(size)});
+  auto onDevice = std::ranges::find_if(inputs, [](const TensorView &input) {
+    return input.place != Place::Host;
+  });
+  // Others may still be writing an input, or reading a result that they let go.
+  if (onDevice != inputs.end())
+    program.device->wait();
+  // Where each result that is left in an argument belongs.
+  std::vector<const TensorView *> homes(info.arguments.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    size_t position = program.inputPositions[index];
+    homes[position] = &inputs[index];
+    device->setArgument(position, inputs[index], inputExtents[index].data(),
+                        /*mustCopy=*/false);
   }
+  for (size_t position = 0; position < homes.size(); ++position)
+    if (!homes[position] && info.arguments[position].isDonated)
+      device->setArgument(position, program.bindings[position].entry.view,
+                          buffers[position].dynamicExtents, /*mustCopy=*/true);
+
+  device->call(profile);
+  for (size_t index = 0; index < results.size(); ++index) {
+    TensorView &result = results[index];
+    int64_t home = info.getHome(index);
+    if (home >= 0 && homes.at(home))
+      result = {result.type, homes[home]->data, homes[home]->place};
+    else if (home < 0 && onDevice != inputs.end())
+      result = {result.type, device->getResult(index), onDevice->place};
+    else
+      allocateResult(index, result.type.getByteSize());
+    device->copyResult(index, result);
+  }
+}
+
+std::shared_ptr<const void> Session::shareResult(size_t index) {
+  if (results[index].place != Place::Host)
+    return device->shareResult(index);
+  return std::move(resultMemory[index].current);
 }
 
 void *Session::allocateResult(size_t index, int64_t size) {
@@ -73,6 +92,7 @@ void *Session::allocateResult(size_t index, int64_t size) {
     memory.current = memory.recycler->take();
   std::byte *data = memory.current->reserve(size);
   results[index].data = data;
+  results[index].place = Place::Host;
   return data;
 }
 
@@ -88,6 +108,7 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
   program.checkInputCount(inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
     program.checkInput(index, inputs[index].type);
+    program.checkPlace(program.getInput(index), inputs[index].place);
     size_t position = program.inputPositions[index];
     std::vector<int64_t> &extents = inputExtents[index];
     extents.clear();
@@ -96,11 +117,12 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
     buffers[position] = {const_cast<std::byte *>(inputs[index].data),
                          extents.data()};
   }
-  copyDonatedParameters();
-  if (device)
+  if (device) {
     callOnDevice(inputs, profile);
-  else
-    context->call(buffers.data(), profile);
+    return results;
+  }
+  copyDonatedParameters();
+  context->call(buffers.data(), profile);
   const std::vector<int64_t> &homes = program.getInfo().resultHomes;
   for (size_t index = 0; index < homes.size(); ++index)
     if (homes[index] >= 0)

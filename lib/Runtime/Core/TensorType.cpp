@@ -101,6 +101,21 @@ int64_t TensorType::getByteSize() const {
   return multiplySizes(element->size, shape);
 }
 
+std::string_view getName(Place place) {
+  return place == Place::Host ? "cpu" : place == Place::Cuda ? "cuda" : "rocm";
+}
+
+void TensorView::checkIsOnHost() const {
+  if (place != Place::Host)
+    throw Error("expected an array in the host's memory, got one on {}",
+                getName(place));
+}
+
+Bytes TensorView::getBytes() const {
+  checkIsOnHost();
+  return {data, static_cast<size_t>(type.getByteSize())};
+}
+
 bool TensorView::overlaps(const TensorView &other) const {
   std::less<> isBefore;
   return isBefore(data, other.data + other.type.getByteSize()) &&

@@ -28,6 +28,14 @@ struct Cuda {
             size, CU_LAUNCH_PARAM_END};
   }
 
+  static std::unique_ptr<Blas> createBlas() {
+#ifdef RLX_HAS_CUBLAS
+    return createCublas();
+#else
+    return std::make_unique<Blas>();
+#endif
+  }
+
   std::string describe(CUresult status) const {
     const char *text = nullptr;
     return fmt::format("{} (error {})",
@@ -37,7 +45,8 @@ struct Cuda {
                        static_cast<int>(status));
   }
 
-  std::unique_ptr<SharedObject> library = loadDriver("CUDA", {"libcuda.so.1"});
+  std::unique_ptr<SharedObject> library =
+      loadFirst("CUDA driver", {"libcuda.so.1"});
   RLX_DRIVER_FUNCTION(init, cuInit);
   RLX_DRIVER_FUNCTION(getErrorString, cuGetErrorString);
   RLX_DRIVER_FUNCTION(getDevice, cuDeviceGet);
@@ -46,6 +55,7 @@ struct Cuda {
   RLX_DRIVER_FUNCTION(releaseContext, cuDevicePrimaryCtxRelease);
   RLX_DRIVER_FUNCTION(pushContext, cuCtxPushCurrent);
   RLX_DRIVER_FUNCTION(popContext, cuCtxPopCurrent);
+  RLX_DRIVER_FUNCTION(waitForDevice, cuCtxSynchronize);
   RLX_DRIVER_FUNCTION(loadModule, cuModuleLoadData);
   RLX_DRIVER_FUNCTION(unloadModule, cuModuleUnload);
   RLX_DRIVER_FUNCTION(getFunction, cuModuleGetFunction);
@@ -94,27 +104,42 @@ struct Cuda::Scope {
 
 } // namespace
 
-std::unique_ptr<Device> openCuda(const Artifact &artifact) {
-  // The driver has threads, and so is never unloaded.
-  static const Cuda &api = *new Cuda;
+/// The driver has threads, and so is never unloaded.
+static const Cuda &getApi() {
+  static const Cuda *api = new Cuda;
+  return *api;
+}
+
+static CUdevice getFirstDevice() {
+  const Cuda &api = getApi();
   CUdevice device = 0;
-  about("there is no CUDA device to use", [&] {
+  about("there is no CUDA device", [&] {
     callDriver(api, api.init, 0);
     callDriver(api, api.getDevice, &device, 0);
   });
+  return device;
+}
+
+std::string getCudaChip() {
+  const Cuda &api = getApi();
+  CUdevice device = getFirstDevice();
   int major = 0, minor = 0;
   callDriver(api, api.getAttribute, &major,
              CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
   callDriver(api, api.getAttribute, &minor,
              CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  return fmt::format("sm_{}{}", major, minor);
+}
+
+std::unique_ptr<Device> openCuda(const Artifact &artifact) {
+  std::string chip = getCudaChip(), wanted = artifact.info.gpu.chip;
   // A later chip compiles the PTX.
-  const std::string &chip = artifact.info.gpu.chip;
-  if (major * 10 + minor < std::stoi(chip.substr(chip.find('_') + 1)))
-    throw Error(
-        "the program was compiled for {} or later, but the GPU is sm_{}{}",
-        chip, major, minor);
+  if (std::pair(chip.size(), chip) < std::pair(wanted.size(), wanted))
+    throw Error("the program was compiled for {} or later, but the GPU is {}",
+                wanted, chip);
   return std::make_unique<DriverDevice<Cuda>>(
-      api, std::make_unique<Cuda::Gpu>(api, device), artifact.gpuCode);
+      getApi(), std::make_unique<Cuda::Gpu>(getApi(), getFirstDevice()),
+      artifact.gpuCode);
 }
 
 } // namespace rlxrt

@@ -4,6 +4,8 @@
 // CUDA's driver API and HIP's module API differ in little but their names. An
 // `Api` has those, its types, and a `Scope` in which its GPU is the thread's.
 
+#include "Blas.h"
+
 #include "rlx/Runtime/ABI.h"
 #include "rlx/Runtime/Core/Device.h"
 #include "rlx/Runtime/Core/Error.h"
@@ -16,11 +18,13 @@ namespace rlxrt {
 
 std::unique_ptr<Device> openCuda(const Artifact &artifact);
 std::unique_ptr<Device> openHip(const Artifact &artifact);
+/// The chip of the first visible GPU. These throw if there is none.
+std::string getCudaChip();
+std::string getHipChip();
 
 /// The first of `names` that loads.
 std::unique_ptr<SharedObject>
-loadDriver(std::string_view platform,
-           std::initializer_list<const char *> names);
+loadFirst(std::string_view what, std::initializer_list<const char *> names);
 
 template <typename Pointer>
 struct DriverFunction {
@@ -68,6 +72,7 @@ public:
   void free(void *memory) noexcept override {
     release(api.free, toAddress(memory));
   }
+  void wait() override { call(api.waitForDevice); }
   std::unique_ptr<DeviceStream> createStream() override {
     return std::make_unique<Queue>(*this);
   }
@@ -84,11 +89,15 @@ private:
     callDriver(api, function, arguments...);
   }
   /// It fails only once the GPU has, or at exit, and either frees everything.
-  void release(const auto &function, auto handle) const noexcept {
+  void release(const auto &action) const noexcept {
     try {
-      call(function, handle);
+      typename Api::Scope scope(*gpu);
+      action();
     } catch (...) { // NOLINT(bugprone-empty-catch)
     }
+  }
+  void release(const auto &function, auto handle) const noexcept {
+    release([&] { (void)function.unchecked(handle); });
   }
 
   const Api &api;
@@ -102,7 +111,10 @@ public:
   explicit Queue(const DriverDevice &device) : device(device), api(device.api) {
     device.call(api.createStream, &stream, Api::kNonBlocking);
   }
-  ~Queue() override { device.release(api.destroyStream, stream); }
+  ~Queue() override {
+    device.release([&] { blas.reset(); });
+    device.release(api.destroyStream, stream);
+  }
 
   void upload(void *to, Bytes from) override {
     if (!from.empty())
@@ -119,7 +131,8 @@ public:
   void wait() override { device.call(api.wait, stream); }
 
   void copy(void *to, const void *from, int64_t size) override {
-    device.call(api.copy, toAddress(to), toAddress(from), size, stream);
+    if (size != 0)
+      device.call(api.copy, toAddress(to), toAddress(from), size, stream);
   }
 
   void launch(const Launch &launch) override {
@@ -138,6 +151,11 @@ public:
       device.call(api.launch, function, launch.blocks, 1, 1, RLX_GPU_THREADS, 1,
                   1, launch.sharedBytes, stream, nullptr, buffer.data());
     });
+  }
+
+  bool multiply(const RlxMatmul &matmul) override {
+    typename Api::Scope scope(*device.gpu);
+    return blas->multiply(matmul, stream);
   }
 
   void beginRecording() override {
@@ -167,6 +185,7 @@ private:
 
   const DriverDevice &device;
   const Api &api;
+  std::unique_ptr<Blas> blas = Api::createBlas();
   typename Api::Stream stream{};
   /// By the address of the name, which is in the program's code.
   std::unordered_map<const char *, typename Api::Function> functions;

@@ -26,6 +26,7 @@ public:
     memory.free(reinterpret_cast<uint64_t>(address));
   }
   std::unique_ptr<DeviceStream> createStream() override;
+  void wait() override {}
 
   /// A side that is not on the device is on the host.
   void copy(void *to, bool toDevice, const void *from, bool fromDevice,

@@ -32,18 +32,22 @@ struct Hip {
             size, HIP_LAUNCH_PARAM_END};
   }
 
+  static std::unique_ptr<Blas> createBlas() { return std::make_unique<Blas>(); }
+
   std::string describe(hipError_t status) const {
     return fmt::format("{} (error {})", getErrorString.unchecked(status),
                        static_cast<int>(status));
   }
 
-  std::unique_ptr<SharedObject> library = loadDriver(
-      "HIP", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+  std::unique_ptr<SharedObject> library =
+      loadFirst("HIP driver",
+                {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
   RLX_DRIVER_FUNCTION(getErrorString, hipGetErrorString);
   RLX_DRIVER_FUNCTION(countDevices, hipGetDeviceCount);
   RLX_DRIVER_FUNCTION(getProperties, hipGetDeviceProperties);
   RLX_DRIVER_FUNCTION(getDevice, hipGetDevice);
   RLX_DRIVER_FUNCTION(setDevice, hipSetDevice);
+  RLX_DRIVER_FUNCTION(waitForDevice, hipDeviceSynchronize);
   RLX_DRIVER_FUNCTION(loadModule, hipModuleLoadData);
   RLX_DRIVER_FUNCTION(unloadModule, hipModuleUnload);
   RLX_DRIVER_FUNCTION(getFunction, hipModuleGetFunction);
@@ -80,23 +84,32 @@ struct Hip::Scope {
 
 } // namespace
 
-std::unique_ptr<Device> openHip(const Artifact &artifact) {
-  // The driver has threads, and so is never unloaded.
-  static const Hip &api = *new Hip;
+/// The runtime has threads, and so is never unloaded.
+static const Hip &getApi() {
+  static const Hip *api = new Hip;
+  return *api;
+}
+
+std::string getHipChip() {
+  const Hip &api = getApi();
   hipDeviceProp_t properties{};
-  about("there is no HIP device to use", [&] {
+  about("there is no HIP device", [&] {
     int count = 0;
     callDriver(api, api.countDevices, &count);
     callDriver(api, api.getProperties, &properties, 0);
   });
   // Its features follow the chip, as in `gfx90a:sramecc+:xnack-`.
-  std::string_view chip = properties.gcnArchName;
-  chip = chip.substr(0, chip.find(':'));
-  if (chip != artifact.info.gpu.chip)
+  std::string name = properties.gcnArchName;
+  return name.substr(0, name.find(':'));
+}
+
+std::unique_ptr<Device> openHip(const Artifact &artifact) {
+  if (std::string chip = getHipChip(); chip != artifact.info.gpu.chip)
     throw Error("the program was compiled for {}, but the GPU is {}",
                 artifact.info.gpu.chip, chip);
   return std::make_unique<DriverDevice<Hip>>(
-      api, std::make_unique<Hip::Gpu>(Hip::Gpu{api, 0}), artifact.gpuCode);
+      getApi(), std::make_unique<Hip::Gpu>(Hip::Gpu{getApi(), 0}),
+      artifact.gpuCode);
 }
 
 } // namespace rlxrt

@@ -1,5 +1,8 @@
 #include "rlx/Runtime/Mesh/Caps.h"
 
+#include "rlx/Runtime/Devices/Devices.h"
+#include "rlx/Runtime/Mesh/Worker.h"
+
 #include <algorithm>
 
 #ifdef __APPLE__
@@ -32,8 +35,15 @@ std::string_view getPlatformTag() {
 #endif
 }
 
-Caps Caps::ofWorker(int rank) {
-  return {rank, std::nullopt, {"cpu"}, std::string(getPlatformTag())};
+Caps Caps::ofWorker(int rank, const Worker &worker) {
+  std::vector<std::string> devices = findGpuPlatforms();
+  devices.insert(devices.begin(), "cpu");
+  if (worker.compiler) {
+    std::erase(devices, worker.compiler->getDevice());
+    devices.insert(devices.begin(), worker.compiler->getDevice());
+  }
+  return {rank, std::nullopt, std::move(devices),
+          std::string(getPlatformTag())};
 }
 
 Caps Caps::ofBoard(int rank, BoardDescriptor board) {

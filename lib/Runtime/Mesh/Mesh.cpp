@@ -156,7 +156,7 @@ ServeReport Mesh::serve(StageRunner &stage, std::string device,
 
 ServeReport Mesh::serveWorker(const Worker &worker,
                               const ServeControl &control) {
-  Caps own = Caps::ofWorker(job.getRank());
+  Caps own = Caps::ofWorker(job.getRank(), worker);
   sendCaps(own);
   std::string device = own.devices.front();
   std::unique_ptr<StageRunner> runner;

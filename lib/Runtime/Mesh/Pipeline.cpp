@@ -8,8 +8,8 @@ Pipeline::Pipeline(Mesh &mesh, const Worker &worker, const Board *board,
                    PartitionRequest request)
     : mesh(mesh), job(mesh.getJob()) {
   int rank = job.getRank();
-  Caps caps =
-      board ? Caps::ofBoard(rank, board->descriptor) : Caps::ofWorker(rank);
+  Caps caps = board ? Caps::ofBoard(rank, board->descriptor)
+                    : Caps::ofWorker(rank, worker);
   report = {rank, caps.devices.front(), caps.platform};
   job.agree("taking its role", [&] {
     if (board && rank == 0)

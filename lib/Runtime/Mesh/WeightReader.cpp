@@ -8,6 +8,7 @@ static Parameters::Entry findTensor(const Parameters &parameters,
   const Parameters::Entry *entry = parameters.find(name);
   if (!entry)
     throw Error("there is no tensor '{}'", name);
+  entry->view.checkIsOnHost();
   return *entry;
 }
 

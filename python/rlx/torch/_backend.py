@@ -18,7 +18,7 @@ from rlx import _program
 from rlx._error import Error
 from rlx._program import StrPath
 from rlx.torch._decompositions import Table, get_decompositions, is_random
-from rlx.torch._layout import find_base, find_dense_order, get_value, invert, to_numpy, to_torch
+from rlx.torch._layout import find_base, find_dense_order, get_value, invert, to_array, to_torch
 from rlx.torch._printer import Port, print_graph
 from rlx.torch._weights import Bindings
 
@@ -56,6 +56,16 @@ def can_draw_ahead(node: Node) -> bool:
     return not tensors or (is_shaped and tensors == [node.args[0]])
 
 
+def choose_target(module: GraphModule) -> str:
+    """That of the graph's tensors. Those on the CPU may mix with those on a GPU."""
+    values = [get_value(node) for node in module.graph.nodes]
+    gpus = {x.device for x in values if isinstance(x, torch.Tensor) and x.device.type != "cpu"}
+    for device in gpus:
+        if device.type != "cuda" or device.index:
+            raise Error("compile", f"expected tensors on cpu or on cuda:0, got one on {device}")
+    return "cpu" if not gpus else "rocm:native" if torch.version.hip else "cuda:native"
+
+
 class Symbols:
     """Evaluates the symbolic numbers of a graph, from the arguments of a call."""
 
@@ -81,7 +91,7 @@ class Symbols:
             return [self.evaluate(item, args) for item in value]
         if isinstance(value, torch.Tensor):
             size, stride = self.evaluate([value.shape, value.stride()], args)
-            return torch.empty_strided(size, stride, dtype=value.dtype)
+            return torch.empty_strided(size, stride, dtype=value.dtype, device=value.device)
         if not isinstance(value, torch.SymInt):
             return value
         expression = value.node.expr
@@ -91,9 +101,12 @@ class Symbols:
 class CompiledGraph:
     """One graph of AOTAutograd. Its results have the strides that it was traced with."""
 
-    def __init__(self, module: GraphModule, weights: Collection[int], target: StrPath) -> None:
+    def __init__(
+        self, module: GraphModule, weights: Collection[int], target: StrPath | None
+    ) -> None:
         # It is called with a list, which it may clear.
         self._boxed_call = True
+        own_target = choose_target(module)
         self.placeholders = module.graph.find_nodes(op="placeholder")
         self.symbols = Symbols(self.placeholders)
         self.results: Any = module.graph.output_node().args[0]
@@ -110,10 +123,6 @@ class CompiledGraph:
             if isinstance(value, torch.SymInt) and value.node.expr in self.symbols.extents:
                 extents[node] = self.symbols.extents[value.node.expr]
             elif isinstance(value, torch.Tensor) and node.users:
-                if value.device.type != "cpu":
-                    raise Error(
-                        "compile", f"expected tensors on the CPU, got one on {value.device}"
-                    )
                 order = find_dense_order(value)
                 is_fixed = (i in weights or node in self.constants) and not free_symbols(value)
                 ports = self.weights if is_fixed and order is not None else self.inputs
@@ -128,7 +137,9 @@ class CompiledGraph:
         self.outputs = [Port(node, self.choose_order(node)) for node in computed]
         text = print_graph(module, [*self.inputs, *self.weights], self.outputs, extents)
         names = [port.node.name for port in self.weights]
-        artifact = _program.compile_source(text, "torch.compile", target, weights=names)
+        artifact = _program.compile_source(
+            text, "torch.compile", target or own_target, weights=names
+        )
         self.bindings = Bindings(artifact, self.weights)
 
     @staticmethod
@@ -168,22 +179,21 @@ class CompiledGraph:
         inputs = [
             values[port.node]
             if port.order is None
-            else to_numpy(values[port.node].permute(port.order))
+            else to_array(values[port.node].permute(port.order))
             for port in self.inputs
         ]
         for port, array in zip(self.outputs, program.run(inputs), strict=True):
-            if not isinstance(get_value(port.node), torch.Tensor):
-                values[port.node] = array.item()
-            elif port.order and port.order != sorted(port.order):
-                values[port.node] = to_torch(array).permute(invert(port.order)).detach()
-            else:
-                values[port.node] = to_torch(array)
+            result, value = to_torch(array), get_value(port.node)
+            if port.order and port.order != sorted(port.order):
+                result = result.permute(invert(port.order)).detach()
+            is_tensor = isinstance(value, torch.Tensor)
+            values[port.node] = result.to(value.device) if is_tensor else result.item()
         results = [self.view(x, values, args) if isinstance(x, Node) else x for x in self.results]
         args.clear()
         return results
 
 
-def compile_forward(module: GraphModule, _: object, target: StrPath) -> CompiledGraph:
+def compile_forward(module: GraphModule, _: object, target: StrPath | None) -> CompiledGraph:
     """The weights are the parameters and the buffers that the graph does not change."""
     context = TracingContext.try_get()
     metadata = context.fw_metadata if context else None
@@ -198,7 +208,7 @@ def backend(
 ) -> Callable[..., Any]:
     """What `torch.compile(backend="rlx")` calls. The one option is `target`."""
     rest = dict(options or {})
-    target = rest.pop("target", "cpu")
+    target = rest.pop("target", None)
     if rest:
         raise Error(
             "compile", f"there is no option '{next(iter(rest))}'; the one option is 'target'"

@@ -69,7 +69,7 @@ def export(
             state.append(port)
         elif node.users:
             bound.append(port)
-            weights[name] = to_numpy(stored[name])
+            weights[name] = to_numpy(stored[name].cpu())
     outputs += [Port(updates[port.name]) for port in (*inputs, *state) if port.is_donated]
 
     text = print_graph(module, [*inputs, *state, *bound], outputs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
@@ -61,7 +62,14 @@ def to_numpy(tensor: torch.Tensor) -> Array:
     return from_dlpack(tensor.contiguous())
 
 
-def to_torch(array: Array) -> torch.Tensor:
+def to_array(tensor: torch.Tensor) -> Any:
+    """What the runtime takes, wherever `tensor` is. It does not keep a weight's object alive."""
+    return to_numpy(tensor) if tensor.is_cpu else tensor.detach()
+
+
+def to_torch(array: Any) -> torch.Tensor:
+    if not isinstance(array, np.ndarray):
+        return torch.from_dlpack(array)
     if array.dtype.isbuiltin != 1:
         return torch.from_numpy(array.view("u2")).view(torch.bfloat16).detach()
     return torch.from_numpy(array)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 
 from rlx import _program, _runtime
-from rlx.torch._layout import to_numpy
+from rlx.torch._layout import to_array
 from rlx.torch._printer import Port
 
 
@@ -23,12 +23,13 @@ class Binding:
         self, artifact: bytes, ports: Sequence[Port], weights: Sequence[torch.Tensor]
     ) -> None:
         arrays = {
-            port.node.name: to_numpy(weight.permute(port.order or []))
+            port.node.name: to_array(weight.permute(port.order or []))
             for port, weight in zip(ports, weights, strict=True)
         }
         self.stamps = get_stamps(weights)
         # A write through `.data` or NumPy does not count as a version.
-        self.watch = _runtime.Watch([array.reshape(-1).view("u1") for array in arrays.values()])
+        on_host = [array for array in arrays.values() if not isinstance(array, torch.Tensor)]
+        self.watch = _runtime.Watch([array.reshape(-1).view("u1") for array in on_host])
         loader = _program.make_loader(arrays, threads=torch.get_num_threads())
         self.program = _program.load_artifact(artifact, loader)
 

@@ -18,6 +18,8 @@ class GPUTarget {
 public:
   /// Whether `name` is meant for a GPU, be its chip known or not.
   static bool isGPU(StringRef name);
+  /// The name of the best target whose code runs on `chip`, if there is one.
+  static std::string getNameFor(StringRef platform, StringRef chip);
   /// A name like `cuda:sm_90`. Reports an unknown one at `loc`, and is then
   /// null.
   static std::unique_ptr<GPUTarget> get(StringRef name, Location loc);

@@ -47,6 +47,11 @@ struct GpuInfo {
 
 /// Everything about a compiled program but its code and constants.
 struct ProgramInfo {
+  /// The entry of `resultHomes`, even if that is empty.
+  int64_t getHome(size_t result) const {
+    return result < resultHomes.size() ? resultHomes[result] : -1;
+  }
+
   std::string function;
   /// As the user spelled it.
   std::string target;

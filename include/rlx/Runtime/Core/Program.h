@@ -44,6 +44,7 @@ public:
 private:
   friend class Session;
 
+  void checkPlace(const Argument &argument, Place place) const;
   void bindArguments(const Parameters &parameters);
   void prepareWeights(ThreadPool &pool);
   void prepareOnDevice(ThreadPool &pool);
@@ -65,7 +66,7 @@ private:
   std::vector<BoundKernelCall> kernelCalls;
   Buffer prepared;
   /// For a GPU: the weights, the constants and what is prepared from them.
-  std::unique_ptr<Device> device;
+  std::shared_ptr<Device> device;
   std::vector<DeviceBuffer> resident;
 };
 

@@ -21,15 +21,14 @@ public:
 
   /// The results are valid until the next call, and so cannot be its inputs. An
   /// input that the program has as donated may be overwritten, and so must not
-  /// overlap another. A result that is left in it is valid as long as it is.
+  /// overlap another. A result that is left in it is valid as long as it is. If
+  /// an input is on the program's GPU, so are the other results.
   std::span<const TensorView> run(std::span<const TensorView> inputs,
                                   Profile *profile = nullptr);
 
   /// Gives up the memory of a result of the last call, which then stays valid
   /// as long as what is returned. A later call may use it after that.
-  std::shared_ptr<Buffer> shareResult(size_t index) {
-    return std::move(resultMemory[index].current);
-  }
+  std::shared_ptr<const void> shareResult(size_t index);
 
 private:
   void copyDonatedParameters();

@@ -86,6 +86,8 @@ class StageCompiler {
 public:
   virtual ~StageCompiler() = default;
 
+  /// The one that its target is for: `cpu`, `cuda` or `rocm`.
+  virtual std::string getDevice() const = 0;
   /// The bytes of an artifact for `device`.
   virtual std::string compile(const StageSpec &stage,
                               const std::string &device) const = 0;

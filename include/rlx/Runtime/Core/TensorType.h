@@ -66,14 +66,20 @@ struct TensorType {
 /// `size` times each of `factors`. Throws if one is negative, or on overflow.
 int64_t multiplySizes(int64_t size, std::span<const int64_t> factors);
 
+/// Whose memory something is in, by DLPack's numbers.
+enum class Place : uint8_t { Host = 1, Cuda = 2, Rocm = 10 };
+/// `cpu`, `cuda` or `rocm`.
+std::string_view getName(Place place);
+
 /// Row-major data that someone else owns.
 struct TensorView {
   TensorType type;
   const std::byte *data = nullptr;
+  Place place = Place::Host;
 
-  Bytes getBytes() const {
-    return {data, static_cast<size_t>(type.getByteSize())};
-  }
+  void checkIsOnHost() const;
+  /// Throws unless it is on the host.
+  Bytes getBytes() const;
   bool overlaps(const TensorView &other) const;
 };
 

@@ -4,7 +4,17 @@
 #include "rlx/Runtime/Core/Device.h"
 #include "rlx/Runtime/EmulatorABI.h"
 
+#include <string>
+
 namespace rlxrt {
+
+/// The chip of the first visible GPU of `cuda` or `rocm`, or why there is none.
+struct FoundGpu {
+  std::string chip, error;
+};
+FoundGpu findGpu(std::string_view platform);
+/// The platforms that have a GPU.
+std::vector<std::string> findGpuPlatforms();
 
 /// The first visible GPU of the artifact's platform, with its kernels loaded.
 /// Throws if there is no driver, no GPU, or one that cannot run them.

@@ -8,9 +8,12 @@ namespace rlxrt {
 /// The operating system that this was built for, like `linux`.
 std::string_view getPlatformTag();
 
+struct Worker;
+
 /// What a rank can do.
 struct Caps {
-  static Caps ofWorker(int rank);
+  /// The device of its compiler's target comes first.
+  static Caps ofWorker(int rank, const Worker &worker);
   static Caps ofBoard(int rank, BoardDescriptor board);
 
   // These throw the reason for a refusal.

@@ -55,7 +55,7 @@ static void share(Job &job, std::string_view step, T &...values) {
 
 void Trainer::place(const Board *board, std::string text, std::string folder) {
   Caps own = board ? Caps::ofBoard(job.getRank(), board->descriptor)
-                   : Caps::ofWorker(job.getRank());
+                   : Caps::ofWorker(job.getRank(), worker);
   if (!isFirst())
     mesh.sendCaps(own);
   job.agree("placing the training", [&] {

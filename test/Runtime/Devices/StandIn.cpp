@@ -1,0 +1,247 @@
+#include "StandIn.h"
+
+#include "rlx-c/Compiler.h"
+#include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/SharedObject.h"
+#include "rlx/Runtime/Devices/Devices.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+
+using namespace rlxrt;
+
+namespace standin {
+
+struct Function {
+  std::string name;
+  EmulatedKernel kernel;
+};
+
+struct Module {
+  SharedObject kernels;
+  std::map<std::string, Function> functions;
+};
+
+static std::string getSetting(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+namespace {
+struct Gpu {
+  ~Gpu() {
+    require(hasFailed ||
+                (allocations.empty() && streams.empty() && numHandles == 0),
+            "all that is created must be destroyed");
+  }
+
+  std::mutex mutex;
+  std::ofstream log{getSetting("STAND_IN_LOG"), std::ios::app};
+  int64_t numCalls = 0, numHandles = 0;
+  std::map<void *, size_t> allocations;
+  size_t allocated = 0;
+  /// After that, the calls that clean up cannot be relied on.
+  bool hasFailed = false;
+  std::set<Stream *> streams;
+
+  EmulatedKernel running = nullptr;
+  std::unique_ptr<Device> emulator =
+      createEmulator([this](const char *) { return running; },
+                     getSetting("STAND_IN_CHIP").starts_with("gfx9") ? 64 : 32);
+  std::unique_ptr<DeviceStream> engine = emulator->createStream();
+};
+} // namespace
+
+static Gpu &getGpu() {
+  static Gpu gpu;
+  return gpu;
+}
+
+void require(bool holds, std::string_view rule) {
+  if (holds)
+    return;
+  fmt::print(stderr, "stand-in driver: {}\n", rule);
+  std::abort();
+}
+
+Status serve(const char *name, const std::function<void()> &action) {
+  Gpu &gpu = getGpu();
+  std::scoped_lock lock(gpu.mutex);
+  gpu.log << name << '\n' << std::flush;
+  std::string failing = getSetting("STAND_IN_FAIL");
+  if (failing == std::to_string(++gpu.numCalls) || failing == name) {
+    gpu.hasFailed = true;
+    return Status::Failure;
+  }
+  try {
+    action();
+    return Status::Success;
+  } catch (Status status) {
+    return status;
+  } catch (const Error &error) {
+    fmt::print(stderr, "stand-in driver: {}\n", error.what());
+    return Status::Failure;
+  }
+}
+
+std::string getChip() {
+  std::string chip = getSetting("STAND_IN_CHIP");
+  if (chip.empty())
+    throw Status::NoDevice;
+  return chip;
+}
+
+static void requireNoCapture() {
+  require(getGpu().hasFailed ||
+              std::ranges::none_of(
+                  getGpu().streams,
+                  [](Stream *stream) { return stream->captured.has_value(); }),
+          "nothing may wait, allocate or free during a capture");
+}
+
+void *allocate(size_t size) {
+  Gpu &gpu = getGpu();
+  requireNoCapture();
+  require(size != 0, "an allocation must not be empty");
+  std::string limit = getSetting("STAND_IN_MEMORY");
+  if (!limit.empty() && gpu.allocated + size > std::stoull(limit))
+    throw Status::OutOfMemory;
+  void *memory = gpu.emulator->allocate(static_cast<int64_t>(size));
+  gpu.allocated += gpu.allocations[memory] = size;
+  return memory;
+}
+
+void free(void *memory) {
+  Gpu &gpu = getGpu();
+  requireNoCapture();
+  auto allocation = gpu.allocations.extract(memory);
+  require(!allocation.empty(), "only an allocation may be freed");
+  gpu.allocated -= allocation.mapped();
+  gpu.emulator->free(memory);
+}
+
+void upload(void *to, const void *from, size_t size) {
+  getGpu().engine->upload(to, {static_cast<const std::byte *>(from), size});
+}
+
+void download(void *to, const void *from, size_t size) {
+  getGpu().engine->download({static_cast<std::byte *>(to), size}, from);
+}
+
+Module *loadModule(const void *image, std::string_view magic) {
+  require(std::memcmp(image, magic.data(), magic.size()) == 0,
+          "an image must be in the vendor's format");
+  // An artifact's sections are aligned within it, and its header has its size.
+  const auto *start = static_cast<const std::byte *>(image);
+  while (!Artifact::isArtifact({start, 4}))
+    start -= Buffer::kAlignment;
+  uint64_t size = 0;
+  std::memcpy(&size, start + 24, sizeof(size));
+  Bytes lowered = Artifact::parse({start, size}).loweredKernels;
+
+  RlxArtifact *code = nullptr;
+  require(!rlxRetargetKernels(lowered.data(), lowered.size(), &code),
+          "the kernels must compile");
+  auto *module = new Module{
+      SharedObject({static_cast<const std::byte *>(rlxArtifactGetData(code)),
+                    rlxArtifactGetSize(code)}),
+      {}};
+  rlxArtifactDestroy(code);
+  ++getGpu().numHandles;
+  return module;
+}
+
+void unloadModule(Module *module) {
+  --getGpu().numHandles;
+  delete module;
+}
+
+Function *getFunction(Module *module, const char *name) {
+  return &(module->functions[name] = {
+               name, module->kernels.getFunction<EmulatedKernel>(name)});
+}
+
+Stream *createStream() { return *getGpu().streams.insert(new Stream).first; }
+
+void destroyStream(Stream *stream) {
+  require(getGpu().streams.erase(stream) == 1,
+          "only a stream may be destroyed");
+  delete stream;
+}
+
+void queue(Stream *stream, std::function<void()> step) {
+  require(getGpu().streams.contains(stream), "work needs a stream of its own");
+  (stream->captured ? *stream->captured : stream->queued)
+      .push_back(std::move(step));
+}
+
+void queueUpload(Stream *stream, void *to, const void *from, size_t size) {
+  requireNoCapture();
+  queue(stream, [=] { upload(to, from, size); });
+}
+
+void queueDownload(Stream *stream, void *to, const void *from, size_t size) {
+  requireNoCapture();
+  queue(stream, [=] { download(to, from, size); });
+}
+
+void queueCopy(Stream *stream, void *to, const void *from, size_t size) {
+  queue(stream,
+        [=] { getGpu().engine->copy(to, from, static_cast<int64_t>(size)); });
+}
+
+void queueLaunch(Stream *stream, Function *function, int64_t blocks,
+                 int64_t threads, int64_t sharedBytes, void **extra) {
+  require(blocks > 0 && threads == RLX_GPU_THREADS,
+          "a launch must have blocks, of the size that its kernel is for");
+  require(std::bit_cast<uintptr_t>(extra[0]) == 1 &&
+              std::bit_cast<uintptr_t>(extra[2]) == 2,
+          "the arguments must be one buffer, with its size");
+  size_t size = *static_cast<size_t *>(extra[3]);
+  require(size <= 4096, "a kernel has at most 4 KiB of arguments");
+  auto *first = static_cast<int64_t *>(extra[1]);
+  queue(stream,
+        [=, arguments = std::vector(first, first + size / sizeof(int64_t))] {
+          getGpu().running = function->kernel;
+          getGpu().engine->launch(
+              {function->name.c_str(), blocks, sharedBytes, arguments});
+        });
+}
+
+void wait(Stream *stream) {
+  requireNoCapture();
+  for (const std::function<void()> &step : std::exchange(stream->queued, {}))
+    step();
+}
+
+void waitForAll() { std::ranges::for_each(getGpu().streams, wait); }
+
+Steps *endCapture(Stream *stream) {
+  std::optional<Steps> steps = std::exchange(stream->captured, std::nullopt);
+  if (!steps)
+    throw Status::Failure;
+  return copyGraph(&*steps);
+}
+
+Steps *copyGraph(const Steps *graph) {
+  ++getGpu().numHandles;
+  return new Steps(*graph);
+}
+
+void launchGraph(const Steps *graph, Stream *stream) {
+  for (const std::function<void()> &step : *graph)
+    queue(stream, step);
+}
+
+void destroyGraph(Steps *graph) {
+  --getGpu().numHandles;
+  delete graph;
+}
+
+} // namespace standin

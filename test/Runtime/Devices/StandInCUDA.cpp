@@ -1,0 +1,139 @@
+// Stands in for libcuda.
+
+#include "StandIn.h"
+
+#include <cuda.h>
+
+#include <bit>
+
+using namespace standin;
+using std::bit_cast;
+
+static int primaryContext, numRetains;
+static thread_local int numPushed;
+
+static CUresult serveAnywhere(const char *name,
+                              const std::function<void()> &action) {
+  constexpr CUresult results[] = {CUDA_SUCCESS, CUDA_ERROR_NO_DEVICE,
+                                  CUDA_ERROR_OUT_OF_MEMORY,
+                                  CUDA_ERROR_LAUNCH_FAILED};
+  return results[static_cast<int>(serve(name, action))];
+}
+
+static CUresult serveInContext(const char *name,
+                               const std::function<void()> &action) {
+  require(numPushed > 0 && numRetains > 0, "a call needs a current context");
+  return serveAnywhere(name, action);
+}
+
+#define ANYWHERE(...) return serveAnywhere(__func__, [&] { __VA_ARGS__; })
+#define IN_CONTEXT(...) return serveInContext(__func__, [&] { __VA_ARGS__; })
+
+CUresult cuInit(unsigned) { ANYWHERE(getChip()); }
+CUresult cuGetErrorString(CUresult status, const char **text) {
+  *text = status == CUDA_ERROR_NO_DEVICE ? "no CUDA-capable device is detected"
+                                         : "unspecified failure";
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  ANYWHERE(*device = ordinal);
+}
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
+                              CUdevice) {
+  bool isMajor = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+  ANYWHERE(int number = std::stoi(getChip().substr(3));
+           *value = isMajor ? number / 10 : number % 10);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+  ANYWHERE(++numRetains; *context = bit_cast<CUcontext>(&primaryContext));
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+  ANYWHERE(
+      require(numRetains-- > 0, "only a retained context may be released"));
+}
+CUresult cuCtxPushCurrent(CUcontext) {
+  ++numPushed;
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPopCurrent(CUcontext *) {
+  require(numPushed-- > 0, "only a pushed context may be popped");
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxSynchronize() { IN_CONTEXT(waitForAll()); }
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  IN_CONTEXT(*module =
+                 bit_cast<CUmodule>(loadModule(image, "\x50\xed\x55\xba")));
+}
+CUresult cuModuleUnload(CUmodule module) {
+  IN_CONTEXT(unloadModule(bit_cast<Module *>(module)));
+}
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
+                             const char *name) {
+  IN_CONTEXT(*function = bit_cast<CUfunction>(
+                 getFunction(bit_cast<Module *>(module), name)));
+}
+
+CUresult cuMemAlloc(CUdeviceptr *memory, size_t size) {
+  IN_CONTEXT(*memory = bit_cast<CUdeviceptr>(allocate(size)));
+}
+CUresult cuMemFree(CUdeviceptr memory) {
+  IN_CONTEXT(standin::free(bit_cast<void *>(memory)));
+}
+
+static Stream *unwrap(CUstream stream) { return bit_cast<Stream *>(stream); }
+
+CUresult cuStreamCreate(CUstream *stream, unsigned) {
+  IN_CONTEXT(*stream = bit_cast<CUstream>(createStream()));
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  IN_CONTEXT(destroyStream(unwrap(stream)));
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  IN_CONTEXT(wait(unwrap(stream)));
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
+                           CUstream stream) {
+  IN_CONTEXT(queueUpload(unwrap(stream), bit_cast<void *>(to), from, size));
+}
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size,
+                           CUstream stream) {
+  IN_CONTEXT(queueDownload(unwrap(stream), to, bit_cast<void *>(from), size));
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                           CUstream stream) {
+  IN_CONTEXT(queueCopy(unwrap(stream), bit_cast<void *>(to),
+                       bit_cast<void *>(from), size));
+}
+CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
+                        unsigned gridZ, unsigned blockX, unsigned blockY,
+                        unsigned blockZ, unsigned sharedBytes, CUstream stream,
+                        void **parameters, void **extra) {
+  require(!parameters && gridY * gridZ * blockY * blockZ == 1 &&
+              extra[4] == CU_LAUNCH_PARAM_END,
+          "a launch must be on one axis, with one list of arguments");
+  IN_CONTEXT(queueLaunch(unwrap(stream), bit_cast<Function *>(function), gridX,
+                         blockX, sharedBytes, extra));
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  IN_CONTEXT(unwrap(stream)->captured.emplace());
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+  IN_CONTEXT(*graph = bit_cast<CUgraph>(endCapture(unwrap(stream))));
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long) {
+  IN_CONTEXT(*executable =
+                 bit_cast<CUgraphExec>(copyGraph(bit_cast<Steps *>(graph))));
+}
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  IN_CONTEXT(launchGraph(bit_cast<Steps *>(executable), unwrap(stream)));
+}
+CUresult cuGraphDestroy(CUgraph graph) {
+  IN_CONTEXT(destroyGraph(bit_cast<Steps *>(graph)));
+}
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  IN_CONTEXT(destroyGraph(bit_cast<Steps *>(executable)));
+}

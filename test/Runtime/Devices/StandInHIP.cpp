@@ -1,0 +1,117 @@
+// Stands in for libamdhip64.
+
+#include "StandIn.h"
+
+#include <hip/hip_runtime_api.h>
+
+#include <bit>
+
+using namespace standin;
+using std::bit_cast;
+
+static hipError_t toHip(Status status) {
+  constexpr hipError_t results[] = {hipSuccess, hipErrorNoDevice,
+                                    hipErrorOutOfMemory, hipErrorLaunchFailure};
+  return results[static_cast<int>(status)];
+}
+
+#define SERVE(...) return toHip(serve(__func__, [&] { __VA_ARGS__; }))
+
+const char *hipGetErrorString(hipError_t status) {
+  return status == hipErrorNoDevice ? "no ROCm-capable device is detected"
+                                    : "unspecified failure";
+}
+hipError_t hipGetDeviceCount(int *count) { SERVE(getChip(); *count = 1); }
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
+  *properties = {};
+  SERVE(
+      (getChip() + ":xnack-")
+          .copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1));
+}
+hipError_t hipGetDevice(int *device) {
+  *device = 0;
+  return hipSuccess;
+}
+hipError_t hipSetDevice(int device) {
+  return device == 0 ? hipSuccess : hipErrorInvalidDevice;
+}
+hipError_t hipDeviceSynchronize() { SERVE(waitForAll()); }
+
+hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
+  SERVE(*module = bit_cast<hipModule_t>(loadModule(image, "\177ELF")));
+}
+hipError_t hipModuleUnload(hipModule_t module) {
+  SERVE(unloadModule(bit_cast<Module *>(module)));
+}
+hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module,
+                                const char *name) {
+  SERVE(*function = bit_cast<hipFunction_t>(
+            getFunction(bit_cast<Module *>(module), name)));
+}
+
+hipError_t hipMalloc(void **memory, size_t size) {
+  SERVE(*memory = allocate(size));
+}
+hipError_t hipFree(void *memory) { SERVE(standin::free(memory)); }
+
+static Stream *unwrap(hipStream_t stream) { return bit_cast<Stream *>(stream); }
+
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned) {
+  SERVE(*stream = bit_cast<hipStream_t>(createStream()));
+}
+hipError_t hipStreamDestroy(hipStream_t stream) {
+  SERVE(destroyStream(unwrap(stream)));
+}
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  SERVE(wait(unwrap(stream)));
+}
+// Later headers make its source const.
+using UploadSource =
+    std::conditional_t<std::is_invocable_v<decltype(hipMemcpyHtoDAsync), void *,
+                                           const void *, size_t, hipStream_t>,
+                       const void *, void *>;
+hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, UploadSource from, size_t size,
+                              hipStream_t stream) {
+  SERVE(queueUpload(unwrap(stream), to, from, size));
+}
+hipError_t hipMemcpyDtoHAsync(void *to, hipDeviceptr_t from, size_t size,
+                              hipStream_t stream) {
+  SERVE(queueDownload(unwrap(stream), to, from, size));
+}
+hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from,
+                              size_t size, hipStream_t stream) {
+  SERVE(queueCopy(unwrap(stream), to, from, size));
+}
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
+                                 unsigned gridY, unsigned gridZ,
+                                 unsigned blockX, unsigned blockY,
+                                 unsigned blockZ, unsigned sharedBytes,
+                                 hipStream_t stream, void **parameters,
+                                 void **extra) {
+  require(!parameters && gridY * gridZ * blockY * blockZ == 1 &&
+              extra[4] == HIP_LAUNCH_PARAM_END,
+          "a launch must be on one axis, with one list of arguments");
+  SERVE(queueLaunch(unwrap(stream), bit_cast<Function *>(function), gridX,
+                    blockX, sharedBytes, extra));
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) {
+  SERVE(unwrap(stream)->captured.emplace());
+}
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
+  SERVE(*graph = bit_cast<hipGraph_t>(endCapture(unwrap(stream))));
+}
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable,
+                                        hipGraph_t graph, unsigned long long) {
+  SERVE(*executable =
+            bit_cast<hipGraphExec_t>(copyGraph(bit_cast<Steps *>(graph))));
+}
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+  SERVE(launchGraph(bit_cast<Steps *>(executable), unwrap(stream)));
+}
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  SERVE(destroyGraph(bit_cast<Steps *>(graph)));
+}
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  SERVE(destroyGraph(bit_cast<Steps *>(executable)));
+}

@@ -1,0 +1,95 @@
+"""The machine code in artifacts for GPUs, as the vendors' disassemblers print it."""
+
+import json
+import re
+import shutil
+import struct
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from harness import has_toolkit, tool
+
+# For each chip: its matrix instruction, and its load of 16 bytes.
+NVIDIA = r"HMMA\.16816\.F32", r"LDG\.E\.128"
+CDNA = r"v_mfma_f32_16x16x16_?b?f16", "global_load_dwordx4"
+CHIPS = {
+    "cuda:sm_80": NVIDIA,
+    "cuda:sm_90": NVIDIA,
+    "rocm:gfx90a": CDNA,
+    "rocm:gfx942": CDNA,
+    "rocm:gfx1100": (r"v_wmma_f32_16x16x16_b?f16", "global_load_b128"),
+}
+NVDISASM = Path(sysconfig.get_path("platlib"), "nvidia/cu13/bin/nvdisasm")
+
+
+def make_program(op, result, *operands):
+    names = ", ".join(f"%{name}" for name in "abc"[: len(operands)])
+    arguments = ", ".join(f"%{n}: tensor<{t}>" for n, t in zip("abc", operands, strict=False))
+    types = ", ".join(f"tensor<{t}>" for t in operands)
+    return f"""func.func @main({arguments}) -> tensor<{result}> {{
+      %y = {op.format(names)} : {types} -> tensor<{result}>
+      return %y : tensor<{result}>
+    }}"""
+
+
+def make_attention(type):
+    return make_program("rlx.attention {} layout = bhsd mask_kind = causal", *[type] * 4)
+
+
+ON_MATRIX_UNITS = {
+    "matmul_f16": make_program("rlx.matmul {}", *["4096x4096xf16"] * 3),
+    "matmul_bf16": make_program("rlx.matmul {}", "128x3072xbf16", "128x768xbf16", "768x3072xbf16"),
+    "attention_64": make_attention("2x12x1024x64xf16"),
+    "attention_128": make_attention("1x8x2048x128xf16"),
+}
+ELEMENTWISE = {
+    "f32": make_program("rlx.binary add {}", *["1024x1024xf32"] * 3),
+    "f16_broadcast": make_program("rlx.binary mul {}", "512x768xf16", "512x768xf16", "768xf16"),
+}
+
+
+def read_gpu_code(artifact):
+    """By docs/formats.md."""
+    (size,) = struct.unpack_from("<Q", artifact, 32)
+    host, gpu, *_ = json.loads(artifact[40 : 40 + size])["sectionSizes"]
+    start = sum(-(-part // 64) * 64 for part in (40 + size, host))
+    return artifact[start : start + gpu]
+
+
+def run_llvm(name, *arguments):
+    return subprocess.check_output([shutil.which(f"{name}-22") or name, *arguments], text=True)
+
+
+def disassemble_without_spills(text, target, folder):
+    if not has_toolkit(target):
+        pytest.skip("NVIDIA's toolkit is not installed")
+    done = tool("rlx-compile", "-", f"--target={target}", "-o", folder / "m.rlx", input=text)
+    assert done.returncode == 0, done.stderr
+    code, path = read_gpu_code((folder / "m.rlx").read_bytes()), folder / "code"
+    # A fat binary starts with its cubin.
+    path.write_bytes(code[code.index(b"\x7fELF") :])
+    if target.startswith("cuda"):
+        listing = subprocess.check_output([NVDISASM, "--print-code", path], text=True)
+        assert not re.findall(r"\b(?:STL|LDL)\b", listing)
+        return listing
+    notes = run_llvm("llvm-readobj", "--notes", path)
+    assert set(re.findall(r"(?:spill_count|private_segment_fixed_size): +(\d+)", notes)) == {"0"}
+    return run_llvm("llvm-objdump", "--disassemble", path)
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize("name", ON_MATRIX_UNITS)
+def test_matrix_instructions(name, target, tmp_path):
+    listing = disassemble_without_spills(ON_MATRIX_UNITS[name], target, tmp_path)
+    assert all(re.search(instruction, listing) for instruction in CHIPS[target])
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize("name", ELEMENTWISE)
+def test_every_load_has_16_bytes(name, target, tmp_path):
+    listing = disassemble_without_spills(ELEMENTWISE[name], target, tmp_path)
+    loads = re.findall(r"\b(?:LDG|global_load)\S*", listing)
+    assert loads and all(re.match(CHIPS[target][1], load) for load in loads), loads
