@@ -13,7 +13,7 @@ os.environ["RLX_CACHE_MB"] = "0"
 OP_TESTS = """activation_ops attention_ops control_flow convolution dynamic factorization_ops
 jax_ops jax_programs jax_regions jax_types math matmul movement_ops normalization_ops
 quantization_ops raise random_geometry random_programs rlx_ops spectral_ops splat_ops stablehlo
-transformers window_ops""".split()
+transformers window_ops"""
 
 
 def pytest_addoption(parser):
@@ -33,7 +33,7 @@ def emulated_gpu(request):
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc):
-    if metafunc.module.__name__.removeprefix("test_") in OP_TESTS:
+    if metafunc.module.__name__.removeprefix("test_") in OP_TESTS.split():
         gpus = metafunc.config.getoption("gpus").split(",")
         metafunc.parametrize("emulated_gpu", [None, *gpus], ids=["host", *gpus], indirect=True)
 

@@ -148,14 +148,14 @@ def weights_are_uploaded_once_or_not_at_all():
 @scenario
 def a_donated_array_is_updated_in_place():
     def set_row(x):
-        return rlx.ops.dynamic_update_slice(x[0], x[1], [x[2], x[2]])
+        return rlx.ops.update_slice(x[0], x[1], offsets=[1, 1])
 
     graph = rlx.compile(set_row, donate={0: 0}, target=TARGET)
     with Gpu() as gpu:
         for offset in 0, 4:
             cache, expected = gpu.put(X, offset), X.copy()
             expected[1, 1:3] = 7
-            result = graph.apply([cache, np.full((1, 2), 7, "f4"), np.int32(1)])
+            result = graph.apply([cache, np.full((1, 2), 7, "f4")])
             assert (gpu.get(result) == expected).all() and (gpu.get(cache) == expected).all()
 
 
