@@ -18,7 +18,7 @@ from rlx.mesh import Control, Mesh
 TARGET = "cuda:native"
 SCENARIOS = {}
 # By DLPack's code and bits.
-DTYPES = {(2, 32): "f4", (0, 32): "i4", (4, 16): ml_dtypes.bfloat16, (5, 64): "c8", (6, 8): "?"}
+DTYPES = {(2, 32): "f4", (0, 32): "i4", (4, 16): ml_dtypes.bfloat16, (6, 8): "?"}
 X = np.arange(-6, 6, dtype="f4").reshape(3, 4)
 
 

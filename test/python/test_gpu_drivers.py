@@ -1,6 +1,7 @@
 """The runtime's CUDA and HIP code, on stand-ins for the drivers."""
 
-import ctypes.util
+import contextlib
+import ctypes
 import sys
 from pathlib import Path
 
@@ -81,9 +82,11 @@ def test_a_copy_to_the_host_is_announced(tmp_path, target):
     assert count(done, "GraphLaunch") == 0
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this host has a CUDA driver")
 @pytest.mark.parametrize("target", [CUDA])
 def test_no_driver(layer):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
+        pytest.skip("this host has a CUDA driver")
     done = tool("rlx-run", layer.artifact, *layer.flags)
     assert done.returncode == 1
     assert "there is no CUDA driver" in done.stderr and "emulated" in done.stderr
@@ -119,12 +122,14 @@ def test_every_status_is_checked(layer):
         if any(word in name for word in ("Destroy", "Free", "Release", "Unload")):
             layer.check("--benchmark", fail=name)
         else:
-            assert f"{name} failed: unspecified" in layer.get_error("--benchmark", fail=name)
+            done = layer.run("--benchmark", fail=name)
+            assert done.returncode == 1 and f"{name} failed: unspecified" in done.stderr
 
 
 PRODUCTS = {
-    "plain": (lambda x, y: x @ y, (5, 7), (7, 3)),
-    "transposed_rhs": (lambda x, y: x @ y.T, (5, 7), (3, 7)),
+    "plain": (lambda x, y: x @ y, (5, 7), (7, 6)),
+    "narrow": (lambda x, y: x @ y, (5, 7), (7, 3)),
+    "transposed_rhs": (lambda x, y: x @ y.T, (5, 7), (6, 7)),
     "transposed_lhs": (lambda x, y: x.T @ y, (7, 5), (7, 3)),
     "batched": (lambda x, y: x @ y, (2, 3, 5, 7), (2, 3, 7, 4)),
     "shared_rhs": (lambda x, y: x @ y, (2, 5, 7), (7, 3)),

@@ -28,7 +28,19 @@ static std::optional<int> getLeadingExtent(int64_t length, int64_t step,
   return extent;
 }
 
-bool Blas::multiply(const RlxMatmul &matmul, void *stream) {
+/// The same product, with a result that is row-major if it can be.
+static RlxMatmul orient(RlxMatmul matmul) {
+  if (matmul.result.columnStride == 1)
+    return matmul;
+  std::swap(matmul.rows, matmul.columns);
+  std::swap(matmul.lhs, matmul.rhs);
+  for (RlxMatrices *x : {&matmul.lhs, &matmul.rhs, &matmul.result})
+    std::swap(x->rowStride, x->columnStride);
+  return matmul;
+}
+
+bool Blas::multiply(const RlxMatmul &given, void *stream) {
+  RlxMatmul matmul = orient(given);
   // Below this the library's overhead would outweigh its kernels.
   constexpr int64_t largeExtent = 256;
   auto [least, most] = std::minmax({matmul.rows, matmul.columns, matmul.depth});

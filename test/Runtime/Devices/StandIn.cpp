@@ -2,6 +2,7 @@
 
 #include "rlx-c/Compiler.h"
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/Memory.h"
 #include "rlx/Runtime/Core/SharedObject.h"
 #include "rlx/Runtime/Devices/Devices.h"
 
