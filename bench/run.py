@@ -24,6 +24,7 @@ from lowering import bench_legalize, bench_log_eig
 from measure import Array, Comparison, Program, compare, draw_weights
 from mesh import bench_pipeline, bench_rank_memory, bench_transport
 from ranking import bench_networks, bench_threads
+from serving import bench_operators
 from timing import print_header, print_row
 from training import bench_training
 from untuned import bench_untuned
@@ -100,6 +101,7 @@ OTHERS = [
     bench_training,
     bench_dynamic,
     bench_call,
+    bench_operators,
     bench_scan,
     bench_row_update,
     bench_legalize,

@@ -1,11 +1,14 @@
-"""Assembles docs/reference from what mlir-tblgen makes of the .td files."""
+"""Assembles docs/reference from what mlir-tblgen makes of the .td files, and from `rlx.kernels`."""
 
 from __future__ import annotations
 
 import argparse
+import inspect
 import re
 import sys
 from pathlib import Path
+
+from rlx import kernels
 
 ROOT = Path(__file__).resolve().parents[1]
 GENERATED = ROOT / "build" / "include" / "rlx"
@@ -30,6 +33,15 @@ The ops that are [imported](../importing.md), and within what limits.
 
 | Op | Notes |
 |---|---|
+"""
+OPERATORS_INTRODUCTION = """\
+<!-- Generated from their definitions by `scripts/lint --fix`. -->
+
+# The operators of `rlx.kernels.ops`
+
+[The guide](../kernels.md) says how to call them. An operand with `!` is written. In a shape, an axis in
+lower case is dynamic, and one in upper case is compiled in. `...` and `*` are any number of axes, of which
+the first are dynamic and the same in each operand. `1` is any number of axes of extent 1.
 """
 PASS_FOLDERS = [
     "Dialect/RLX/Transforms",
@@ -65,6 +77,20 @@ def tabulate_inputs() -> str:
     return INPUTS_INTRODUCTION + "".join(rows)
 
 
+def describe_operators() -> str:
+    parts = [OPERATORS_INTRODUCTION]
+    for group in kernels.ops.__all__:
+        package = getattr(kernels.ops, group)
+        parts.append(f"## {group}\n\n{package.__doc__}\n")
+        for name in package.__all__:
+            wrapper = getattr(package, name)
+            call = f"{name}{inspect.signature(wrapper)}".replace(", *, backend=None", "")
+            shapes = kernels.registry.get(f"{group}.{name}")[0].format_signature.description
+            text = " ".join(wrapper.__doc__.split())
+            parts.append(f"**`{call}`**{shapes and f' of `{shapes}`'}: {text}\n")
+    return "\n".join(parts)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="only say whether it is current")
@@ -73,6 +99,7 @@ def main() -> int:
         "ops.md": assemble(
             OPS_INTRODUCTION, [f"Dialect/RLX/IR/RLX{part}.md" for part in ("Ops", "Enums")]
         ),
+        "operators.md": describe_operators(),
         "inputs.md": assemble(tabulate_inputs(), []),
         "passes.md": assemble(PASSES_INTRODUCTION, [f"{f}/Passes.md" for f in PASS_FOLDERS]),
     }

@@ -115,6 +115,10 @@ RLX_API RlxError *rlxVectorGet(const RlxVector *vector, size_t index,
 // Loading. An artifact is native code: trust it as you would a shared library.
 //===----------------------------------------------------------------------===//
 
+/// The chip of the first visible GPU at `place`, such as "sm_90" or "gfx942".
+/// NULL if there is no such GPU or no driver. The string is never freed.
+RLX_API const char *rlxGetGpuChip(RlxPlace place);
+
 /// A loader holds what programs are loaded with. NULL if memory has run out.
 RLX_API RlxLoader *rlxLoaderCreate(void);
 RLX_API void rlxLoaderDestroy(RlxLoader *loader);
@@ -128,9 +132,9 @@ RLX_API RlxError *rlxLoaderAddParameter(RlxLoader *loader, const char *name,
 /// Loads a library of Kernels.h.
 RLX_API RlxError *rlxLoaderAddKernelLibrary(RlxLoader *loader,
                                             const char *path);
-/// The default is the number of cores that the process may use. All programs
-/// with one count share those threads. A kernel that finds them busy runs on
-/// its caller's.
+/// The default is the number of cores that the calling thread may use. Programs
+/// share their threads if they are loaded with one count, and on the same set
+/// of cores. A kernel that finds them busy runs on its caller's.
 RLX_API RlxError *rlxLoaderSetThreads(RlxLoader *loader, int count);
 /// What runs the artifacts of the target `interpreter`.
 RLX_API void rlxLoaderSetInterpreter(RlxLoader *loader,

@@ -284,15 +284,15 @@ Trace::Trace(bool isShapeless) : impl(std::make_unique<Impl>(isShapeless)) {}
 Trace::~Trace() = default;
 
 llvm::Expected<int64_t> Trace::addInput(const rlxrt::TensorType &type,
-                                        bool isDonated) {
+                                        std::optional<int64_t> donatedTo) {
   llvm::Expected<RankedTensorType> tensor = impl->unwrap(impl->readType(type));
   if (!tensor)
     return tensor.takeError();
   TensorBuilder &b = *impl->builder;
   NamedAttrList attributes;
-  if (isDonated)
+  if (donatedTo)
     attributes.set(RLXDialect::DonatedAttrHelper::getNameStr(),
-                   b.getUnitAttr());
+                   b.getI64IntegerAttr(*donatedTo));
   func::FuncOp function = impl->function;
   (void)function.insertArgument(function.getNumArguments(), *tensor,
                                 attributes.getDictionary(b.getContext()),

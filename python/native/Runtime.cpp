@@ -153,4 +153,11 @@ NB_MODULE(_runtime, module) {
       .def(nb::init<const nb::list &>())
       .def("has_changed", &Watch::hasChanged);
   module.def("view_dlpack", viewDLPack);
+  module.def("get_gpu_chips", [] {
+    auto get = [](RlxPlace place) {
+      const char *chip = rlxGetGpuChip(place);
+      return chip ? chip : "";
+    };
+    return nb::make_tuple(get(RLX_CUDA), get(RLX_ROCM));
+  });
 }

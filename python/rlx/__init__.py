@@ -1,4 +1,4 @@
-"""RLX, an ML compiler. `rlx.torch`, `.jax`, `.mesh` and `.ops` are imported on first use."""
+"""RLX, an ML compiler. `rlx.torch`, `.jax`, `.kernels`, `.mesh` and `.ops` load on first use."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     import rlx.jax as jax  # noqa: F401
+    import rlx.kernels as kernels  # noqa: F401
     import rlx.mesh as mesh  # noqa: F401
     import rlx.ops as ops  # noqa: F401
     import rlx.torch as torch  # noqa: F401
@@ -35,6 +36,6 @@ else:
     def __getattr__(name: str) -> ModuleType | str:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("rlx-mlir")
-        if name in ("jax", "mesh", "ops", "torch"):
+        if name in ("jax", "kernels", "mesh", "ops", "torch"):
             return importlib.import_module(f"rlx.{name}")
         raise AttributeError(f"module 'rlx' has no attribute '{name}'")

@@ -38,9 +38,14 @@ def spell_element_type(name: str) -> str | None:
 
 
 def get_element_type(dtype: DTypeLike) -> str:
-    if element := spell_element_type(np.dtype(dtype).name):
+    return spell_dtype(np.dtype(dtype))
+
+
+@functools.cache
+def spell_dtype(dtype: np.dtype[Any]) -> str:
+    if element := spell_element_type(dtype.name):
         return element
-    raise Error("convert", f"arrays of {np.dtype(dtype)} are not supported")
+    raise Error("convert", f"arrays of {dtype} are not supported")
 
 
 @functools.cache

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rlx._error import Error
 from rlx._program import Parameters, StrPath, make_loader
 from rlx._tensor import Tensor, adapt_builder, state, unwrap
+
+if TYPE_CHECKING:
+    from rlx.mesh import Mesh
 
 Builder = Callable[[list[Tensor]], object]
 
@@ -68,6 +71,8 @@ def compile(
     parameters: Parameters = (),
     kernels: Iterable[StrPath] = (),
     threads: int | None = None,
+    emulate: bool = False,
+    mesh: Mesh | None = None,
 ) -> Graph:
     """Makes a graph of `builder`, which takes a list of placeholders and returns one or a list.
 
@@ -85,7 +90,7 @@ def compile(
         raise Error(op, "the position of an input or an output is negative")
     adapted = adapt_builder(builder, shapeless)
     try:
-        loader = make_loader(parameters, kernels, threads)
+        loader = make_loader(parameters, kernels, threads, emulate, mesh)
         native = _compiler.Graph(adapted, bool(shapeless), op, os.fsencode(target), loader)
         for position, axes in dynamic_axes.items():
             for axis in [axes] if isinstance(axes, int) else axes:
@@ -96,4 +101,4 @@ def compile(
         relabel(error, op)
     options = {"shapeless": shapeless, "dynamic_axes": dynamic_axes, "target": target}
     options |= {"parameters": parameters, "kernels": kernels, "threads": threads}
-    return Graph(native, adapted, options)
+    return Graph(native, adapted, options | {"emulate": emulate, "mesh": mesh})

@@ -59,7 +59,11 @@ class Program:
 
 
 def make_loader(
-    parameters: Parameters = (), kernels: Iterable[StrPath] = (), threads: int | None = None
+    parameters: Parameters = (),
+    kernels: Iterable[StrPath] = (),
+    threads: int | None = None,
+    emulate: bool = False,
+    mesh: Mesh | None = None,
 ) -> _runtime.Loader:
     loader = _runtime.Loader()
     is_single = isinstance(parameters, str | os.PathLike | Mapping)
@@ -74,6 +78,12 @@ def make_loader(
         loader.add_kernel_library(os.fsencode(library))
     if threads is not None:
         loader.set_threads(threads)
+    if emulate:
+        from rlx import _compiler
+
+        _compiler.add_emulator(loader)
+    if mesh:
+        mesh._native.add_to(loader)
     return loader
 
 
@@ -146,13 +156,7 @@ def load(
     if parameters is None:
         beside = path.with_suffix(".safetensors")
         parameters = [beside] if is_artifact and beside.exists() else []
-    loader = make_loader(parameters, kernels, threads)
-    if emulate:
-        from rlx import _compiler
-
-        _compiler.add_emulator(loader)
-    if mesh:
-        mesh._native.add_to(loader)
+    loader = make_loader(parameters, kernels, threads, emulate, mesh)
     if not is_artifact:
         contents = compile_source(
             read_source(contents), path, target or "cpu", function=function or "", loader=loader

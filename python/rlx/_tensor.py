@@ -281,6 +281,8 @@ class Tensor:
         if all(isinstance(n, int | np.integer | None) for n in (extent, part.start, part.stop)):
             taken = range(*part.indices(extent))
             window = [taken.start if taken else 0, len(taken)]
+        elif step < 0 and part.start is None and part.stop is None:
+            return self._apply("reverse", axes=[axis])._slice(axis, slice(None, None, -step))
         elif step < 1:
             raise Error("build", "a slice with a dynamic extent or bound needs a positive step")
         else:

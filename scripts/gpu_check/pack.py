@@ -27,7 +27,9 @@ MAX_BYTES = 40 << 20
 def write_program(folder: Path, case: Checked | Timed, dtype: str) -> None:
     folder.mkdir(parents=True)
     types = [jax.ShapeDtypeStruct(shape, dtype) for shape in case.shapes]
-    (folder / "program.mlir").write_text(jax.jit(case.function).lower(*types).as_text())
+    # For the CPU, JAX refuses attention in f16.
+    lowered = jax.jit(case.function).trace(*types).lower(lowering_platforms=["cuda"])
+    (folder / "program.mlir").write_text(lowered.as_text())
 
 
 def write_checked(root: Path, case: Checked) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import BIN, ROOT
+from rlx.kernels import registry
 
 
 @pytest.mark.parametrize("page", ["docs/bring-up-a-target.md", "examples/custom-op/README.md"])
@@ -31,9 +32,12 @@ def test_guide(tmp_path, page):
             assert line == "..." or line in done.stdout
 
 
-@pytest.mark.parametrize("page", ["docs/graphs.md", "docs/python.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "page", [f"docs/{n}.md" for n in ("graphs", "kernels", "python", "training")]
+)
 def test_python_in_a_page(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_specs", dict(registry._specs))
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
     assert "assert " in code
     exec(compile(code, page, "exec"), {})

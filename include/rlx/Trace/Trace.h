@@ -27,8 +27,9 @@ public:
   Trace &operator=(const Trace &) = delete;
   ~Trace();
 
+  /// The output at `donatedTo`, if any, may overwrite it.
   llvm::Expected<int64_t> addInput(const rlxrt::TensorType &type,
-                                   bool isDonated);
+                                   std::optional<int64_t> donatedTo);
   llvm::Expected<int64_t> addConstant(const rlxrt::TensorView &tensor);
   /// docs/graphs.md has the syntax of `text`. An op that fails is not added.
   llvm::Expected<Values> addOp(llvm::StringRef text, const Values &operands,

@@ -76,9 +76,13 @@ RlxGraph::getSignature(std::span<const SharedTensor> inputs) const {
 std::unique_ptr<Executor> RlxGraph::compile(const Signature &signature) const {
   Tracer tracer(isShapeless);
   Tracer::Values inputs;
-  for (const TensorType &type : signature)
-    inputs.push_back(
-        unwrap(tracer.trace.addInput(type, donations.contains(inputs.size()))));
+  for (const TensorType &type : signature) {
+    auto donation = donations.find(inputs.size());
+    inputs.push_back(unwrap(tracer.trace.addInput(
+        type, donation == donations.end()
+                  ? std::nullopt
+                  : std::optional<int64_t>(donation->second))));
+  }
   Tracer::Values outputs = tracer.call(builder, inputs);
   for (auto [input, output] : donations) {
     if (input >= inputs.size() || output >= outputs.size())
@@ -112,7 +116,7 @@ const Executor &RlxGraph::getExecutor(const Signature &signature) const {
   return *programs.try_emplace(signature, std::move(executor)).first->second;
 }
 
-/// The compiler has put it there already if it is an update of `home`.
+/// The compiler has put it there already, unless it still had to read `home`.
 static void moveResult(std::span<SharedTensor> results, size_t index,
                        const SharedTensor &home) {
   SharedTensor &result = results[index];

@@ -1,4 +1,7 @@
 #include "rlx/CAPI/Handles.h"
+#include "rlx/Runtime/Devices/Devices.h"
+
+#include <map>
 
 using namespace rlxc;
 using namespace rlxrt;
@@ -20,6 +23,18 @@ RlxLoader::load(std::shared_ptr<FileContents> file) const {
       std::make_unique<Program>(std::move(file), parameters, pool, kernels,
                                 interpret, openDevice),
       pool);
+}
+
+const char *rlxGetGpuChip(RlxPlace place) try {
+  static const auto chips = [] {
+    std::map<RlxPlace, std::string> found;
+    for (const std::string &platform : findGpuPlatforms())
+      found[platform == "cuda" ? RLX_CUDA : RLX_ROCM] = findGpu(platform).chip;
+    return found;
+  }();
+  return chips.contains(place) ? chips.at(place).c_str() : nullptr;
+} catch (const std::exception &) {
+  return nullptr;
 }
 
 RlxLoader *rlxLoaderCreate() { return new (std::nothrow) RlxLoader; }

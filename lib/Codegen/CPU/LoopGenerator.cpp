@@ -258,7 +258,8 @@ static Index placeInScratch(CPUBuilder &b, linalg::GenericOp op, Index offset) {
 void rlx::generateLoops(CPUBuilder &b, ArrayRef<linalg::GenericOp> ops) {
   Index scratchBytes = 0, cycles = 0;
   for (linalg::GenericOp op : ops.drop_back())
-    scratchBytes = placeInScratch(b, op, scratchBytes);
+    if (!b.getView(op.getResult(0)).base)
+      scratchBytes = placeInScratch(b, op, scratchBytes);
   SmallVector<StageLoops, 0> stages;
   for (linalg::GenericOp op : ops)
     cycles = cycles + stages.emplace_back(b, op).getCycles();

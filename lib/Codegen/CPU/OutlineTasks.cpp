@@ -14,14 +14,17 @@ using namespace mlir::rlx;
 
 /// Makes `op`'s body a function of what it uses, and returns those values.
 /// Pointers become arguments so that they can be `noalias`, which holds because
-/// a launch writes only to buffers that it has under no other name.
+/// a launch writes only to buffers that it has under no other name, unless its
+/// kernel works in place.
 static SetVector<Value> outlineBody(exec::ParallelOp op, func::FuncOp body) {
+  bool isInPlace =
+      op->getParentOfType<func::FuncOp>()->hasAttr(exec::kInPlaceAttr);
   SetVector<Value> captured = isolateBody(op);
   OpBuilder b(op.getContext());
   body.getBody().takeBody(op.getRegion());
   body.setType(b.getFunctionType(body.front().getArgumentTypes(), {}));
   for (BlockArgument argument : body.getArguments())
-    if (isa<LLVM::LLVMPointerType>(argument.getType()))
+    if (!isInPlace && isa<LLVM::LLVMPointerType>(argument.getType()))
       body.setArgAttr(argument.getArgNumber(),
                       LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
   b.setInsertionPointToEnd(&body.front());

@@ -3,6 +3,7 @@ rlx_add_library(RLXCodegenCommon
   Carries.cpp
   Contraction.cpp
   CreateEntryPoint.cpp
+  Donation.cpp
   FormKernels.cpp
   FuseElementwise.cpp
   Grouping.cpp

@@ -53,16 +53,15 @@ static LogicalResult checkCompilable(func::FuncOp function) {
 
 static DictionaryAttr describeArgument(Builder &b, StringRef name,
                                        StringRef alias, bool isWeight,
-                                       bool isDonated = false) {
+                                       Attribute donation = nullptr) {
   NamedAttrList attributes;
   attributes.set(exec::kAliasAttr, b.getStringAttr(alias));
   attributes.set(RLXDialect::NameAttrHelper::getNameStr(),
                  b.getStringAttr(name));
   if (isWeight)
     attributes.set(exec::kWeightAttr, b.getUnitAttr());
-  else if (isDonated)
-    attributes.set(RLXDialect::DonatedAttrHelper::getNameStr(),
-                   b.getUnitAttr());
+  else if (donation)
+    attributes.set(RLXDialect::DonatedAttrHelper::getNameStr(), donation);
   return attributes.getDictionary(b.getContext());
 }
 
@@ -75,7 +74,9 @@ static void describeArguments(func::FuncOp function,
     bool isWeight =
         weights.contains(name) || (!alias.empty() && weights.contains(alias));
     attributes.push_back(describeArgument(
-        b, name, alias, isWeight, isDonated(function.getArgument(position))));
+        b, name, alias, isWeight,
+        function.getArgAttr(position,
+                            RLXDialect::DonatedAttrHelper::getNameStr())));
   }
   function.setAllArgAttrs(attributes);
 }

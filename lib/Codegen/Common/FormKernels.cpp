@@ -108,14 +108,12 @@ static bool belongsInKernel(Value value) {
              value.getDefiningOp());
 }
 
-/// Gives each result of the root a destination of its own, and returns these.
-static SmallVector<Value> createOutputs(const Group &group) {
-  ImplicitLocOpBuilder b(group.front()->getLoc(), group.front());
-  auto root = cast<DestinationStyleOpInterface>(group.front());
-  SmallVector<Value> outputs;
-  for (OpOperand &init : root.getDpsInitsMutable()) {
+/// Gives each result of `op` a destination of its own, and appends these.
+static void createOutputs(Operation *op, SmallVectorImpl<Value> &outputs) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  for (OpOperand &init :
+       cast<DestinationStyleOpInterface>(op).getDpsInitsMutable()) {
     auto fill = init.get().getDefiningOp<linalg::FillOp>();
-
     if (!fill && !init.get().getDefiningOp<tensor::EmptyOp>()) {
       // The kernel must be able to tell its output from an input of that value.
       outputs.push_back(
@@ -129,12 +127,20 @@ static SmallVector<Value> createOutputs(const Group &group) {
                         .getResult(0)
                   : outputs.back());
   }
-  return outputs;
 }
 
 static void outline(const Group &group, SymbolTable &symbols) {
   Operation *root = group.front();
-  SmallVector<Value> outputs = createOutputs(group);
+  auto isOutside = [&](Operation *op) {
+    return !llvm::is_contained(group, op);
+  };
+  SmallVector<Operation *> writers;
+  SmallVector<Value> outputs, results;
+  for (Operation *op : llvm::reverse(group))
+    if (op == root || llvm::any_of(op->getUsers(), isOutside)) {
+      createOutputs(writers.emplace_back(op), outputs);
+      llvm::append_range(results, op->getResults());
+    }
 
   // Depth first, so that equal kernels get their ops and inputs in one order.
   SetVector<Operation *> ops;
@@ -153,11 +159,12 @@ static void outline(const Group &group, SymbolTable &symbols) {
     }
     ops.insert(op);
   };
-  collect(collect, root);
+  for (Operation *writer : writers)
+    collect(collect, writer);
 
   func::FuncOp kernel =
       outlineKernel(symbols, getKernelStem(group), ops.getArrayRef(),
-                    inputs.getArrayRef(), outputs, root->getResults());
+                    inputs.getArrayRef(), outputs, results);
   OpBuilder b(root);
   // A profile should point at the op that does the most work.
   Operation *heaviest =
@@ -165,9 +172,12 @@ static void outline(const Group &group, SymbolTable &symbols) {
   for (Value &output : outputs)
     if (auto cast = output.getDefiningOp<tensor::CastOp>())
       output = cast.getSource();
-  root->replaceAllUsesWith(
-      exec::LaunchOp::create(b, heaviest->getLoc(), root->getResultTypes(),
-                             kernel.getName(), inputs.getArrayRef(), outputs));
+  auto launch = exec::LaunchOp::create(
+      b, heaviest->getLoc(), TypeRange(ValueRange(results)), kernel.getName(),
+      inputs.getArrayRef(), outputs);
+  for (auto [result, launched] : llvm::zip_equal(results, launch.getResults()))
+    result.replaceUsesWithIf(
+        launched, [&](OpOperand &use) { return isOutside(use.getOwner()); });
 }
 
 namespace {

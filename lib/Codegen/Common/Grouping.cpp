@@ -1,5 +1,6 @@
-// An op joins a group only if all its users are in it. That cannot make a
-// cycle, so one pass from the last op to the first finds all groups.
+// An op joins a group only if all its users are in it, or just return it. That
+// cannot make a cycle, so one pass from the last op to the first finds all
+// groups.
 
 #include "Grouping.h"
 
@@ -8,6 +9,8 @@
 #include "rlx/Codegen/Common/Contraction.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -40,7 +43,11 @@ private:
 
   void startGroup(Operation *op);
   void join(Operation *op, size_t group);
-  std::optional<size_t> getGroupOfUsers(Operation *op);
+  std::optional<size_t> getGroupOfUsers(Operation *op,
+                                        bool skipsReturns = false);
+  bool isReturnedCopy(OpOperand &use);
+  bool canJoin(GenericOp op, const State &state);
+  bool tryJoinInPassing(GenericOp op);
   bool needsGenerator(GenericOp op);
   bool tryJoinRows(GenericOp op, State &state);
 
@@ -85,10 +92,37 @@ void Grouper::startGroup(Operation *op) {
   join(op, groups.size() - 1);
 }
 
+static bool isOnlyReturned(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return isa<func::ReturnOp>(user) ||
+         (isView(user) && !isa<tensor::ExtractSliceOp>(user) &&
+          llvm::all_of(user->getUses(), isOnlyReturned));
+}
+
+/// Whether `use` is by a lone function of each element, like a cast, that is
+/// only returned.
+bool Grouper::isReturnedCopy(OpOperand &use) {
+  auto user = dyn_cast<GenericOp>(use.getOwner());
+  if (!user || user->getNumOperands() != 2 || !user.isDpsInput(&use) ||
+      !groupOf.contains(user) || groups[groupOf[user]].ops.size() != 1)
+    return false;
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(user.getRegion(), captured);
+  return user.isAllParallelLoops() &&
+         llvm::all_of(captured,
+                      [](Value v) { return matchPattern(v, m_Constant()); }) &&
+         llvm::all_of(user.getIndexingMapsArray(),
+                      std::mem_fn(&AffineMap::isIdentity)) &&
+         llvm::all_of(user->getUses(), isOnlyReturned);
+}
+
 /// The one group that reads the result of `op`, as inputs of its linalg ops.
-std::optional<size_t> Grouper::getGroupOfUsers(Operation *op) {
+std::optional<size_t> Grouper::getGroupOfUsers(Operation *op,
+                                               bool skipsReturns) {
   std::optional<size_t> group;
   for (OpOperand &use : op->getUses()) {
+    if (skipsReturns && (isOnlyReturned(use) || isReturnedCopy(use)))
+      continue;
     auto user = dyn_cast<GenericOp>(use.getOwner());
     auto found = groupOf.find(user);
     if (!user || !user.isDpsInput(&use) || found == groupOf.end() ||
@@ -147,6 +181,8 @@ bool Grouper::tryJoinRows(GenericOp op, State &state) {
   llvm::SmallBitVector rows = state.rows;
   RowLoops loops;
   for (OpOperand &use : op->getUses()) {
+    if (!llvm::is_contained(state.ops, use.getOwner()))
+      continue;
     RowLoops viaUse =
         llvm::map_to_vector(rowLoops[use.getOwner()], [&](int64_t loop) {
           return getProducingLoop(op, use, loop);
@@ -178,6 +214,60 @@ bool Grouper::tryJoinRows(GenericOp op, State &state) {
   return true;
 }
 
+bool Grouper::canJoin(GenericOp op, const State &state) {
+  // What can be computed at load should not be dragged into each call.
+  return op->getNumResults() == 1 && !state.isClosed &&
+         state.ops.size() < kMaxGroupSize &&
+         loadTime.contains(op) == loadTime.contains(state.ops.front()) &&
+         !mustPrecede(op, state.ops.front());
+}
+
+/// Moves the reshapes by which `op` is returned to the end of its block.
+static void sinkReturnedViews(Operation *op) {
+  for (Operation *user : op->getUsers())
+    if (isView(user)) {
+      user->moveBefore(op->getBlock()->getTerminator());
+      sinkReturnedViews(user);
+    }
+}
+
+/// A value that is returned, perhaps rounded, is written by the rows that go on
+/// to use it. So the sum of a residual is not read again for its norm.
+bool Grouper::tryJoinInPassing(GenericOp op) {
+  std::optional<size_t> group = getGroupOfUsers(op, /*skipsReturns=*/true);
+  // As an epilogue it would cost still less.
+  auto isProduct = [](Value value) {
+    auto producer = value.getDefiningOp<GenericOp>();
+    return producer && isContraction(producer);
+  };
+  if (!group || isContraction(op) || llvm::any_of(op.getInputs(), isProduct) ||
+      !isa<GenericOp>(groups[*group].ops.front()) ||
+      !canJoin(op, groups[*group]) || !tryJoinRows(op, groups[*group]))
+    return false;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  AffineMap written = op.getIndexingMapsArray().back();
+  for (OpOperand &use : op->getUses()) {
+    if (groupOf.lookup_or(use.getOwner(), *group) == *group)
+      continue;
+    auto copy = cast<GenericOp>(use.getOwner());
+    copy.getDpsInitOperand(0)->set(
+        exec::createEmpty(b, exec::getTensorSizes(b, op.getDpsInits()[0]),
+                          getElementTypeOrSelf(copy.getResult(0))));
+    copy->moveAfter(op);
+    sinkReturnedViews(copy);
+    groups[groupOf[copy]].ops.clear();
+    rowLoops[copy] = llvm::map_to_vector(rowLoops[op], [&](int64_t loop) {
+      return loop == kNoLoop ? kNoLoop
+                             : static_cast<int64_t>(*written.getResultPosition(
+                                   b.getAffineDimExpr(loop)));
+    });
+    join(copy, *group);
+  }
+  sinkReturnedViews(op);
+  join(op, *group);
+  return true;
+}
+
 /// Whether `use` is by an elementwise op that reads each element once.
 static bool isEpilogueUse(OpOperand &use) {
   auto user = cast<GenericOp>(use.getOwner());
@@ -200,14 +290,11 @@ void Grouper::visit(Operation *op) {
   }
 
   std::optional<size_t> group = getGroupOfUsers(op);
-  if (!group || op->getNumResults() != 1)
+  if (!group && tryJoinInPassing(generic))
+    return;
+  if (!group || !canJoin(generic, groups[*group]))
     return startGroup(op);
   State &state = groups[*group];
-  // What can be computed at load should not be dragged into each call.
-  if (state.isClosed || state.ops.size() == kMaxGroupSize ||
-      loadTime.contains(op) != loadTime.contains(state.ops.front()) ||
-      mustPrecede(op, state.ops.front()))
-    return startGroup(op);
   bool joins =
       needsGenerator(generic)
           ? op->hasOneUse() && isEpilogueUse(*op->use_begin()) &&
@@ -220,6 +307,7 @@ void Grouper::visit(Operation *op) {
 }
 
 SmallVector<Group> Grouper::finish() {
+  llvm::erase_if(groups, [](const State &state) { return state.ops.empty(); });
   for (State &state : groups) {
     if (state.isClosed ||
         llvm::count_if(state.ops, llvm::IsaPred<GenericOp>) < 2)

@@ -6,7 +6,7 @@
 namespace mlir::rlx {
 
 /// The computing ops of one kernel, last first. Only the first of them, the
-/// root, has results that are used elsewhere.
+/// root, has results that other kernels use. The function may return any.
 using Group = SmallVector<Operation *, 4>;
 
 /// Decides which ops of `function` share a kernel, and gives them the

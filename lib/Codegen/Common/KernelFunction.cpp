@@ -99,7 +99,7 @@ void KernelBuilder::replaceSource() {
   function.setType(
       getFunctionType(function.front().getArgumentTypes(), TypeRange(results)));
   function.setPrivate();
-  function->setAttr(exec::kKernelAttr, getUnitAttr());
+  function->setDiscardableAttrs(source->getDiscardableAttrDictionary());
   OpBuilder(source).insert(function);
   source.erase();
 }

@@ -1,4 +1,5 @@
 #include "Carries.h"
+#include "Donation.h"
 
 #include "rlx/Codegen/Common/Passes.h"
 #include "rlx/Codegen/Common/Program.h"
@@ -227,6 +228,7 @@ struct PlanMemory final : rlx::impl::PlanMemoryPassBase<PlanMemory> {
             << "expected memrefs; run --rlx-bufferize first";
         return signalPassFailure();
       }
+      reuseDonations(function);
       if (useStack)
         placeOnStack(function);
       placeResults(function);

@@ -281,6 +281,8 @@ static void generateRows(GPUBuilder &b, ArrayRef<GenericOp> ops) {
   Index globalUnits = 0;
   for (GenericOp op : ops.drop_back()) {
     View &view = b.getView(op.getResult(0)), row = view;
+    if (view.base)
+      continue;
     int64_t elementSize = exec::getElementSize(view.elementType);
     Index count = layOutRow(row, op),
           bytes = count * (teams * elementSize) + sharedBytes;

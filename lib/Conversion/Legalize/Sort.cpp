@@ -4,11 +4,11 @@ using namespace mlir;
 using namespace mlir::rlx;
 
 /// `order` has the axis last, and the position that each result comes from.
-static LogicalResult reorder(SortOp op, Formula &f, Term order) {
-  return f.define(llvm::map_to_vector(op.getInputs(), [&](Value input) {
+static Terms reorder(SortOp op, Formula &f, Term order) {
+  return llvm::map_to_vector(op.getInputs(), [&](Value input) {
     Term rows = f.term(input).moveAxis(op.getAxis(), -1);
     return rows.takeAlongLast(order).moveAxis(-1, op.getAxis());
-  }));
+  });
 }
 
 /// An element's rank is the count of those ahead of it.
@@ -27,7 +27,8 @@ static LogicalResult decomposeSort(SortOp op, Formula &f,
   Term isAhead = where(isEarlier, theirs <= mine, theirs < mine);
   if (isa<FloatType>(keys.getElementType()))
     isAhead = where(isNaN(mine), isEarlier | equal(theirs, theirs), isAhead);
-  return reorder(op, f, f.orderByRanks(isAhead.cast(f.getI64Type()).sum(-1)));
+  return f.define(
+      reorder(op, f, f.orderByRanks(isAhead.cast(f.getI64Type()).sum(-1))));
 }
 
 bool rlx::isPlainSort(SortOp op) {
@@ -63,7 +64,36 @@ static LogicalResult sortByDigits(SortOp op, PatternRewriter &rewriter) {
         f.term(SortOp::create(f, packed, -1).getResult(0)) & 0xffffffff;
     order = order ? order.takeAlongLast(moves) : moves;
   }
-  return reorder(op, f, order);
+  return f.define(reorder(op, f, order));
+}
+
+/// How many of the first elements are used, if that is static.
+static Index countUsed(SortOp op) {
+  int64_t rank = getRank(op.getResult(0));
+  Index count = 0;
+  for (Operation *user : op->getUsers()) {
+    auto narrow = dyn_cast<NarrowOp>(user);
+    if (!narrow || !narrow.getWindow().empty() ||
+        normalizeAxis(narrow.getAxis(), rank) !=
+            normalizeAxis(op.getAxis(), rank))
+      return Index::getUnknown();
+    count = max(count, llvm::sum_of(narrow.getStaticWindow()));
+  }
+  return count;
+}
+
+static LogicalResult selectFirst(SortOp op, PatternRewriter &rewriter) {
+  int64_t count = countUsed(op).getStaticOr(0);
+  if (count == 0 || count > Formula::kMaxLeast)
+    return rewriter.notifyMatchFailure(op, "more than a few elements are used");
+  if (getElementTypeOrSelf(op.getResult(0)).getIntOrFloatBitWidth() > 32)
+    return rewriter.notifyMatchFailure(op, "the keys have several digits");
+  Formula f(rewriter, op);
+  Term keys = f.term(op.getInputs().front()).moveAxis(op.getAxis(), -1);
+  Terms firsts = reorder(op, f, f.findLeast(getDigits(f, keys).front(), count));
+  // The users are windows of these.
+  rewriter.replaceOp(op, llvm::to_vector_of<Value>(firsts));
+  return success();
 }
 
 void rlx::populateSortDecompositions(RewritePatternSet &patterns,
@@ -74,4 +104,5 @@ void rlx::populateSortDecompositions(RewritePatternSet &patterns,
 void rlx::populateBackEndSorts(RewritePatternSet &patterns) {
   addDecomposition(patterns, "sort-to-plain-sorts", sortByDigits,
                    /*benefit=*/2);
+  addDecomposition(patterns, "sort-to-selection", selectFirst, /*benefit=*/3);
 }

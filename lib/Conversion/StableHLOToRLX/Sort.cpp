@@ -143,32 +143,13 @@ static LogicalResult importSort(hlo::SortOp op, Importer &b) {
   return b.finishAs(tensors);
 }
 
-/// The positions of the `k` least keys, which have at most 32 bits. With its
-/// position below it each is distinct, so a step finds the least after the
-/// last.
-static Term selectLeast(Importer &b, Term key, Index k) {
-  Type i64 = b.getI64Type();
-  Term positions = b.range(key.extent(-1));
-  Term packed =
-      (key.cast(i64) - (isUnsigned(key.getElementType()) ? 0x1p31 : 0)) << 32 |
-      positions;
-  Term highest = b.term(b.scalar(getReductionIdentity(ReduceKind::Min, i64)));
-  Term lowest = packed.reduceKeeping(ReduceKind::Min, -1);
-  Terms found =
-      b.scan({lowest, lowest}, positions.narrow(0, 0, k), k, {true, false},
-             [&](ArrayRef<Term> at, auto) {
-               Term rest = where(packed > at[1], packed, highest);
-               return Terms{at[1], rest.reduceKeeping(ReduceKind::Min, -1)};
-             });
-  return found[2].at(-1, 0).moveAxis(0, -1) & 0xffffffff;
-}
-
 Terms rlx::takeLargest(Importer &b, Term x, Index k) {
-  constexpr int64_t maxSelected = 64;
   Term key = x.getElementType().isInteger() ? x : x.totalOrder();
-  if (k.getStaticOr(0) > 0 && k.getStatic() <= maxSelected &&
+  if (k.getStaticOr(0) > 0 && k.getStatic() <= Formula::kMaxLeast &&
       !key.getElementType().isInteger(64)) {
-    Term chosen = selectLeast(b, ~key, k);
+    Term digits = (~key).cast(b.getI64Type()) -
+                  (isUnsigned(key.getElementType()) ? 0x1p31 : 0);
+    Term chosen = b.findLeast(digits, k.getStatic());
     return {x.takeAlongLast(chosen), chosen};
   }
   Term positions = b.term(b.iota(x.shape(), x.rank() - 1, b.getI32Type()));

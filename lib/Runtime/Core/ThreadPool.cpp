@@ -2,6 +2,8 @@
 
 #include "rlx/Runtime/Core/Error.h"
 
+#include <sched.h>
+
 #include <chrono>
 #include <map>
 
@@ -23,9 +25,13 @@ static bool spinOrYield(Predicate isDone) {
 
 ThreadPool &ThreadPool::getShared(int numThreads) {
   static std::mutex mutex;
-  static auto &pools = *new std::map<int, ThreadPool>;
+  static auto &pools = *new std::map<std::pair<int, std::string>, ThreadPool>;
+  // New threads inherit the cores that the caller may use.
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof(allowed), &allowed);
+  std::string cores(reinterpret_cast<const char *>(&allowed), sizeof(allowed));
   std::scoped_lock lock(mutex);
-  return pools.try_emplace(numThreads, numThreads).first->second;
+  return pools.try_emplace({numThreads, cores}, numThreads).first->second;
 }
 
 ThreadPool::ThreadPool(int numThreads) {
@@ -99,7 +105,6 @@ void ThreadPool::run(RlxTask task, const void *closure, int64_t count,
 
 void ThreadPool::distribute(RlxTask task, const void *closure, int64_t count,
                             int64_t scratchBytes) {
-
   for (Share &share : shares)
     share.scratch.reserve(scratchBytes);
   // Enough batches to even out the threads, few enough that claiming is free.

@@ -78,7 +78,9 @@ def PlanMemoryPass : Pass<"rlx-plan-memory", "ModuleOp"> {
   let description = [{
     Static temporaries share one arena, and dynamic ones a few slots, by when
     they are live. The smallest that loops use are on the stack. A result is
-    computed straight into its own memory, or left in a donated argument.
+    computed straight into its own memory, or left in a donated argument. One
+    that an argument is donated to is computed there, if nothing needs the old
+    elements any more.
   }];
   let options = [
     Option<"useStack", "use-stack", "bool", "true",

@@ -46,6 +46,8 @@ constexpr StringLiteral kResultHomesAttr = "rlx_exec.result_homes";
 // Attributes of kernels and of the ops in them.
 
 constexpr StringLiteral kKernelAttr = "rlx_exec.kernel";
+/// On a kernel: a launch may give it an output in the memory of an input.
+constexpr StringLiteral kInPlaceAttr = "rlx_exec.in_place";
 /// On a linalg op: the matmul generator is to compile it.
 constexpr StringLiteral kContractionAttr = "rlx_exec.contraction";
 /// On each linalg op of a kernel that has several: which of its loops are the

@@ -19,8 +19,9 @@ class ThreadPool {
 public:
   static constexpr int kMaxThreads = 1024;
 
-  /// The process's one pool of this size. It is never stopped, so that a forked
-  /// child, which has none of the workers, does not wait for them at exit.
+  /// The process's one pool of this size on the cores that the caller may use.
+  /// It is never stopped, so that a forked child, which has none of the
+  /// workers, does not wait for them at exit.
   static ThreadPool &getShared(int numThreads);
 
   explicit ThreadPool(int numThreads);

@@ -120,8 +120,16 @@ LogicalResult RLXDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   if (attribute.getName() == getHoldsAttrHelper().getName())
     return verifyHolds(
         op, cast<FunctionOpInterface>(op).getArgumentTypes()[index], attribute);
-  if (attribute.getName() == getDonatedAttrHelper().getName())
-    return success();
+  if (attribute.getName() == getDonatedAttrHelper().getName()) {
+    auto position = dyn_cast<IntegerAttr>(attribute.getValue());
+    if (isa<UnitAttr>(attribute.getValue()) ||
+        (position && position.getValue().ult(
+                         cast<FunctionOpInterface>(op).getNumResults())))
+      return success();
+    return emitError(op->getLoc())
+           << "`rlx.donated` must be a unit or the position of a result, got "
+           << attribute.getValue();
+  }
   if (attribute.getName() != getNameAttrHelper().getName())
     return emitError(op->getLoc())
            << "unknown argument attribute " << attribute.getName();

@@ -226,6 +226,24 @@ Term Formula::orderByRanks(Term ranks) {
       .reshape(shape);
 }
 
+/// With its position below it each digit is distinct, so a step finds the least
+/// after the last. Unlike a loop or a `concat`, the steps can share one kernel.
+Term Formula::findLeast(Term digits, int64_t count) {
+  Term packed = (digits << 32) | range(digits.extent(-1));
+  Term highest =
+      term(scalar(getReductionIdentity(ReduceKind::Min, getI64Type())));
+  Term least = packed.reduceKeeping(ReduceKind::Min, -1), places = range(count);
+  Shape shape = digits.shape();
+  shape.back() = count;
+  Term found = least.expand(shape);
+  for (int64_t place : llvm::seq<int64_t>(1, count)) {
+    least = rlx::where(packed > least, packed, highest)
+                .reduceKeeping(ReduceKind::Min, -1);
+    found = rlx::where(places < static_cast<double>(place), found, least);
+  }
+  return found & 0xffffffff;
+}
+
 Terms Formula::scan(ArrayRef<Term> inits, ArrayRef<Term> xs, Index length,
                     ArrayRef<bool> saves,
                     function_ref<Terms(ArrayRef<Term>, ArrayRef<Term>)> step) {

@@ -23,7 +23,8 @@ def RLX_Dialect : Dialect {
     "::mlir::StringAttr":$stage_id,
     "::mlir::FlatSymbolRefAttr":$gradient,
     "::mlir::StringAttr":$name,
-    "::mlir::UnitAttr":$donated,
+    // A unit, or the position of the result that is to be written there.
+    "::mlir::Attribute":$donated,
     "::mlir::TypeAttr":$holds
   );
   let extraClassDeclaration = [{

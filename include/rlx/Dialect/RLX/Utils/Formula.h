@@ -174,6 +174,11 @@ public:
   Term fma(Term a, Term b, Term c, bool isExact);
   /// Along the last axis, the position that has each of the distinct `ranks`.
   Term orderByRanks(Term ranks);
+  /// Along the last axis, the positions of the `count` least of `digits`, which
+  /// are `i64` that fit in `i32`. They come in the order of a stable sort.
+  Term findLeast(Term digits, int64_t count);
+  /// Beyond this `count`, a sort is better.
+  static constexpr int64_t kMaxLeast = 64;
 
   /// The results of an `rlx.scan` that stacks the carries which `saves` flags.
   Terms
