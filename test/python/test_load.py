@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -142,3 +143,20 @@ def test_the_gil_is_released(load):
     while thread.is_alive():
         seen.add(int(x[0]))
     assert x[0] == 50000 and seen - {0, 50000}
+
+
+@pytest.mark.parametrize("target", ["cpu", "rocm:gfx942"])
+def test_many_programs_hold_no_descriptors_and_few_mappings(target):
+    def count():
+        maps = Path("/proc/self/maps").read_text()
+        return len(list(Path("/proc/self/fd").iterdir())), maps.count("\n")
+
+    graphs, counts, x = [], [], np.float32([1, 2])
+    for n in range(12):
+        graphs.append(
+            rlx.compile(lambda xs, n=n: xs[0] + n, target=target, emulate=target != "cpu")
+        )
+        graphs[-1].apply([x])
+        counts.append(count())
+    assert [graph.apply([x])[0] for graph in graphs] == list(range(1, 13))
+    assert counts[-1][0] <= counts[1][0] and counts[-1][1] - counts[1][1] < 500

@@ -4,17 +4,24 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 namespace rlxrt {
 
 SharedObject::SharedObject(const std::string &name) { open(name); }
 
-SharedObject::SharedObject(Bytes image)
-    : imageFile(memfd_create("rlx", MFD_CLOEXEC)) {
-  if (imageFile.get() < 0)
+SharedObject::SharedObject(Bytes image) {
+  FileDescriptor file(memfd_create("rlx", MFD_CLOEXEC));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0)
     throw Error("{}", std::generic_category().message(errno));
-  imageFile.write(image);
-  open(fmt::format("/proc/self/fd/{}", imageFile.get()));
+  file.write(image);
+  // The dynamic linker knows an image by its path, and the descriptor will be
+  // reused. So the path spells the inode too, in steps that lead nowhere.
+  std::string path = "/proc/self/fd/";
+  for (auto bits = status.st_ino; bits != 0; bits /= 2)
+    path += bits % 2 ? "./" : "/";
+  open(path + std::to_string(file.get()));
 }
 
 SharedObject::~SharedObject() { dlclose(handle); }

@@ -15,7 +15,7 @@ class Emulator final : public Device {
 public:
   Emulator(std::function<EmulatedKernel(const char *)> findKernel,
            int64_t warpSize)
-      : findKernel(std::move(findKernel)), block(memory, warpSize) {}
+      : findKernel(std::move(findKernel)), warpSize(warpSize) {}
 
   void *allocate(int64_t size) override {
     std::scoped_lock lock(mutex);
@@ -39,7 +39,7 @@ private:
   std::function<EmulatedKernel(const char *)> findKernel;
   std::mutex mutex;
   EmulatedMemory memory;
-  EmulatedBlock block;
+  int64_t warpSize;
 };
 
 /// It does its work at once, unless it records that.
@@ -122,6 +122,7 @@ void Emulator::run(const Launch &launch) {
         launch.kernel, launch.sharedBytes, maxSharedBytes);
   std::scoped_lock lock(mutex);
   EmulatedKernel kernel = findKernel(launch.kernel);
+  EmulatedBlock block(memory, warpSize);
   for (int64_t index = 0; index < launch.blocks; ++index) {
     memory.resetShared(launch.sharedBytes);
     try {

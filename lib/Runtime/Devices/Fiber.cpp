@@ -6,6 +6,8 @@
 
 #include <array>
 #include <cstring>
+#include <mutex>
+#include <vector>
 
 // `swapcontext` makes a system call, and takes over 20 times as long.
 #ifdef __x86_64__
@@ -37,10 +39,29 @@ namespace rlxrt {
 static constexpr size_t kStackBytes = size_t{512} << 10,
                         kGuardBytes = size_t{64} << 10;
 
+namespace {
+/// Stacks are used again, since mapping one costs more than most blocks do.
+struct SpareStacks {
+  std::mutex mutex;
+  std::vector<void *> stacks;
+};
+} // namespace
+
+static SpareStacks &getSpares() {
+  static auto &spares = *new SpareStacks;
+  return spares;
+}
+
 Fiber::Fiber() {
 #ifndef __x86_64__
   throw Error("a GPU can be emulated only on x86-64");
 #endif
+  SpareStacks &spares = getSpares();
+  if (std::scoped_lock lock(spares.mutex); !spares.stacks.empty()) {
+    stack = spares.stacks.back();
+    spares.stacks.pop_back();
+    return;
+  }
   stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED)
@@ -48,7 +69,11 @@ Fiber::Fiber() {
   mprotect(stack, kGuardBytes, PROT_NONE);
 }
 
-Fiber::~Fiber() { munmap(stack, kStackBytes); }
+Fiber::~Fiber() {
+  SpareStacks &spares = getSpares();
+  std::scoped_lock lock(spares.mutex);
+  spares.stacks.push_back(stack);
+}
 
 void Fiber::reset(void (*entry)(void *), void *argument) {
   // What `rlxSwitchStack` pops: r15 to r12, rbx, rbp, and where it returns to.

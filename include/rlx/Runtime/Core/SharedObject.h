@@ -31,9 +31,6 @@ private:
   void open(const std::string &name);
   void *getSymbol(const char *name) const;
 
-  /// The dynamic linker knows an image by its descriptor's path, so that number
-  /// must not be reused while the image is loaded.
-  FileDescriptor imageFile;
   void *handle = nullptr;
 };
 
