@@ -39,9 +39,10 @@ OPERATORS_INTRODUCTION = """\
 
 # The operators of `rlx.kernels.ops`
 
-[The guide](../kernels.md) says how to call them. An operand with `!` is written. In a shape, an axis in
-lower case is dynamic, and one in upper case is compiled in. `...` and `*` are any number of axes, of which
-the first are dynamic and the same in each operand. `1` is any number of axes of extent 1.
+[The guide](../kernels.md) says how to call them. An operand with `!` is written. In a shape, an
+axis in lower case is dynamic, and one in upper case is compiled in. `...` and `*` are any number of
+axes, of which the first are dynamic and the same in each operand. `1` is any number of axes of
+extent 1.
 """
 PASS_FOLDERS = [
     "Dialect/RLX/Transforms",

@@ -26,11 +26,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    import rlx.jax as jax  # noqa: F401
-    import rlx.kernels as kernels  # noqa: F401
-    import rlx.mesh as mesh  # noqa: F401
-    import rlx.ops as ops  # noqa: F401
-    import rlx.torch as torch  # noqa: F401
+    from rlx import jax as jax
+    from rlx import kernels as kernels
+    from rlx import mesh as mesh
+    from rlx import ops as ops
+    from rlx import torch as torch
 else:
 
     def __getattr__(name: str) -> ModuleType | str:

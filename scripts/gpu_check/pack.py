@@ -28,7 +28,7 @@ def write_program(folder: Path, case: Checked | Timed, dtype: str) -> None:
     folder.mkdir(parents=True)
     types = [jax.ShapeDtypeStruct(shape, dtype) for shape in case.shapes]
     # For the CPU, JAX refuses attention in f16.
-    lowered = jax.jit(case.function).trace(*types).lower(lowering_platforms=["cuda"])
+    lowered = jax.jit(case.function).trace(*types).lower(lowering_platforms=("cuda",))
     (folder / "program.mlir").write_text(lowered.as_text())
 
 

@@ -1,4 +1,4 @@
-"""How an operator is declared: a graph, what its arguments must be, and its entries in the registry."""
+"""How an operator is declared: a graph, what its arguments must be, and its registry entries."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlx._tensor import Tensor
+from rlx._tensor import Extent, Tensor
 from rlx.kernels._arrays import view_as
 from rlx.kernels._checks import require
 from rlx.kernels._operator import FP8, Operand, Operator
@@ -43,7 +43,7 @@ class Input:
     def enter(self, given: Tensor) -> Tensor:
         """The operand as the operator's graph sees it."""
         x = given.T if self.is_transposed else given
-        sizes = []
+        sizes: list[Extent] = []
         for word, axes in self.layout.words:
             extents = x.shape[axes.start : axes.stop]
             sizes += [] if word == "1" else [math.prod(extents)] if word == "..." else extents
@@ -59,7 +59,7 @@ class Form:
     settings: tuple[tuple[str, Any], ...]
 
     def get_written(self) -> list[int]:
-        """The inputs that the graph's first outputs go to, which is in the order of the arguments."""
+        """The inputs that the graph's first outputs go to, in the order of the arguments."""
         written = [i for i, given in enumerate(self.inputs) if given.is_written]
         return sorted(written, key=lambda i: self.inputs[i].position)
 

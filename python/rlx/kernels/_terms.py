@@ -90,7 +90,7 @@ def enumerate_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def rank_top(x: Tensor, k: int) -> Tensor:
-    """Where the `k` largest of each row are. A tie goes to the first, and NaN counts as infinite."""
+    """Where the `k` largest of a row are. A tie goes to the first, and NaN counts as infinite."""
     width = x.shape[1]
     require(k <= width, f"cannot choose {k} of {width}")
     keys = ops.where(x != x, -math.inf, -x)
@@ -98,7 +98,7 @@ def rank_top(x: Tensor, k: int) -> Tensor:
 
 
 def rotate(x: Tensor, angles: Tensor, is_neox: bool) -> Tensor:
-    """Turns the first values of each head of `x`. A token's `angles` are cosines, and then sines."""
+    """Turns the first values of each head of `x`. A token's `angles` are cosines, then sines."""
     tokens, heads, depth = x.shape
     width = angles.shape[1]
     require(width % 2 == 0 and width <= depth, f"cannot turn {width} of a head's {depth} values")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.utils.dlpack
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
@@ -69,7 +70,7 @@ def to_array(tensor: torch.Tensor) -> Any:
 
 def to_torch(array: Any) -> torch.Tensor:
     if not isinstance(array, np.ndarray):
-        return torch.from_dlpack(array)
+        return torch.utils.dlpack.from_dlpack(array)
     if array.dtype.isbuiltin != 1:
         return torch.from_numpy(array.view("u2")).view(torch.bfloat16).detach()
     return torch.from_numpy(array)

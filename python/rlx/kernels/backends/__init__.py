@@ -1,4 +1,4 @@
-"""The targets of the registry's entries: a module for each back end, with an attribute for each op."""
+"""The targets of the registry's entries: a module per back end, with an attribute per op."""
 
 from __future__ import annotations
 

@@ -139,9 +139,9 @@ def sdpa(
 
 @define(a=floats("t H D"), lse_a=floats("t H"), b=floats("t H D"), lse_b=floats("t H"))
 def merge_states(a: Tensor, lse_a: Tensor, b: Tensor, lse_b: Tensor) -> tuple[Tensor, Tensor]:
-    """Attention to two sets of keys, from that to each and its log-sum-exp; and the new one, in `f32`.
+    """Attention to two sets of keys, from that to each and its log-sum-exp; and the new one.
 
-    A part whose log-sum-exp is -inf is not read.
+    The new log-sum-exp is `f32`. A part whose log-sum-exp is -inf is not read.
     """
     most = ops.max(lse_a, lse_b)
     shift = ops.where(most == -math.inf, 0, most)

@@ -1,4 +1,4 @@
-"""Collectives, which all ranks call together. Without a `mesh`, one is opened until the process ends."""
+"""Collectives, which all ranks call together. Without a `mesh`, one is opened and kept."""
 
 from __future__ import annotations
 

@@ -129,7 +129,7 @@ def check_requests(given: Any) -> None:
 def create_kv_indices(
     table: Tensor, reqs: Tensor, lens: Tensor, indptr: Tensor, start: Tensor | None, out: Tensor
 ) -> Tensor:
-    """`out[indptr[i] + j] = table[reqs[i], start[i] + j]` for `j < lens[i]`. `start` may be `None`."""
+    """`out[indptr[i] + j] = table[reqs[i], start[i] + j]` for `j < lens[i]`. No `start` is 0."""
     i, j = enumerate_runs(lens)
     firsts = reqs * table.shape[1] + (0 if start is None else start)
     return put(out, take(indptr, i) + j, take(table.flatten(), take(firsts, i) + j))
