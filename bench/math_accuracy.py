@@ -20,6 +20,7 @@ FUNCTIONS: dict[str, Callable[[npt.NDArray[np.float64]], npt.NDArray[np.float64]
     "log": np.log,
     "log1p": np.log1p,
     "tanh": np.tanh,
+    "sigmoid": scipy.special.expit,
     "erf": scipy.special.erf,
     "erfc": scipy.special.erfc,
 }
@@ -67,7 +68,7 @@ def main() -> None:
                 command = [str(tools / "rlx-run"), "f.rlx", "--input=@x.npy", "--output=@y.npy"]
                 subprocess.run(command, cwd=folder, check=True)
                 worst = max(worst, worst_error(kind, x, np.load(Path(folder, "y.npy"))))
-            print(f"{kind:6} {worst:.2f} ULP", flush=True)
+            print(f"{kind:7} {worst:.2f} ULP", flush=True)
 
 
 if __name__ == "__main__":

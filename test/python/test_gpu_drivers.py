@@ -100,7 +100,7 @@ def test_no_device_and_no_memory(layer, target):
     assert "out of GPU memory: cannot allocate" in layer.get_error(memory=600)
 
 
-@pytest.mark.parametrize(("target", "chip"), zip(GPUS, ["sm_86", "gfx1100"], strict=True))
+@pytest.mark.parametrize(("target", "chip"), [*zip(GPUS, ["sm_86", "gfx1100"], strict=True)])
 def test_another_chip(layer, target, chip):
     error = layer.get_error(chip=chip)
     assert f"compiled for {target[5:]}" in error and f"the GPU is {chip}" in error

@@ -31,8 +31,8 @@ def test_small_model(name, target, tmp_path, capfd):
     rlx.torch.export(model, (), tmp_path / "m.rlx", kwargs=inputs, target=target)
     results = rlx.load(tmp_path / "m.rlx", emulate=True).run(list(inputs.values()))
     assert measure_error([torch.from_numpy(y) for y in results], expected) <= 1e-4
-    # The host refuses a token that is not in the vocabulary.
-    assert capfd.readouterr().err.count("copies to the host") == (name == "gpt2")
+    # The host refuses a token or a position that has no embedding.
+    assert capfd.readouterr().err.count("copies to the host") == (2 if name == "gpt2" else 0)
 
 
 @pytest.mark.parametrize("name", FULL_SIZE)

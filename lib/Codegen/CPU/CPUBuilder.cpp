@@ -28,7 +28,7 @@ int64_t CPUBuilder::getInterleaving(Stage &stage) const {
   bool hasChain = llvm::any_of(
       *stage.op.getBody(), llvm::IsaPred<math::ErfOp, math::ErfcOp, math::ExpOp,
                                          math::LogOp, math::TanhOp>);
-  return hasChain ? target.numVectorRegisters / 8 : 1;
+  return hasChain ? 4 : 1;
 }
 
 Values

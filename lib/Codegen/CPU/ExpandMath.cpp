@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -44,6 +45,7 @@ public:
   Value log(Value x);
   Value log1p(Value x);
   Value tanh(Value x);
+  Value sigmoid(Value x);
   Value erf(Value x);
   Value erfc(Value x);
 
@@ -94,6 +96,7 @@ private:
   Value fromBits(Value x) { return arith::BitcastOp::create(b, floats, x); }
 
   Value polynomial(Value x, ArrayRef<float> coefficients);
+  std::pair<Value, Value> reduce(Value x, Value y, float bias);
   Exponential exponentiate(Value x, Value y);
   Value getPowerOfTwo(const Exponential &e, int32_t offset);
   Value scale(Value x, const Exponential &e, Value isZero);
@@ -112,14 +115,20 @@ Value Expander::polynomial(Value x, ArrayRef<float> coefficients) {
   return sum;
 }
 
-/// `e^(x * y)`, where the product is not rounded first. `y` may be null.
-Expander::Exponential Expander::exponentiate(Value x, Value y) {
+/// With `x * y = n * ln 2 + r`: a float whose low bits hold `n + bias`, and
+/// `r`. The product is not rounded first. `y` may be null.
+std::pair<Value, Value> Expander::reduce(Value x, Value y, float bias) {
   // Adding this rounds to an integer, and leaves that in the low bits.
-  constexpr float shift = 0x1.8p23F;
+  float shift = 0x1.8p23F + bias;
   Value shifted = fma(y ? mul(x, y) : x, std::numbers::log2e_v<float>, shift);
   Value n = sub(shifted, shift);
   Value r = y ? fma(x, y, mul(n, -kLn2High)) : fma(n, -kLn2High, x);
-  r = fma(n, -kLn2Low, r);
+  return {shifted, fma(n, -kLn2Low, r)};
+}
+
+/// `e^(x * y)`, or `e^x` if `y` is null.
+Expander::Exponential Expander::exponentiate(Value x, Value y) {
+  auto [shifted, r] = reduce(x, y, 0);
   // (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2.
   Value tail = polynomial(r, {0.5F, 0.166666657F, 0.0416664928F, 0.00833354518F,
                               0.00139323273F, 0.00019762486F});
@@ -149,13 +158,6 @@ Value Expander::scale(Value x, const Exponential &e, Value isZero) {
 
 Value Expander::exp(Value x) {
   constexpr float lowest = -104, highest = 89;
-  // A sigmoid takes e^-|x|, which cannot overflow, and so scales in less.
-  if (auto negation = x.getDefiningOp<arith::NegFOp>();
-      negation && negation.getOperand().getDefiningOp<math::AbsFOp>()) {
-    Exponential e = exponentiate(atLeast(x, lowest), nullptr);
-    Value power = getPowerOfTwo(e, 32);
-    return mul(fma(e.fraction, power, power), 0x1p-32F);
-  }
   Exponential e = exponentiate(atLeast(atMost(x, highest), lowest), nullptr);
   return scale(add(e.fraction, 1.0F), e, less(x, lowest));
 }
@@ -175,6 +177,22 @@ Value Expander::tanh(Value x) {
   Value power = getPowerOfTwo(e, 0);
   Value m = fma(e.fraction, power, sub(power, 1.0F));
   return op<math::CopySignOp>(div(m, add(m, 2.0F)), x);
+}
+
+Value Expander::sigmoid(Value x) {
+  // 1 / (1 + e^-x), with both parts scaled so that e^-x does not overflow while
+  // the result is subnormal.
+  constexpr float one = 0x1p-32F;
+  auto [shifted, r] = reduce(atLeast(atMost(op<arith::NegFOp>(x), 105), -32),
+                             nullptr, 127 - 32);
+  Value power = fromBits(op<arith::ShLIOp>(toBits(shifted), 23));
+  // The tail of `exponentiate`, in Estrin's form. What limits a run of sigmoids
+  // is the length of each one's chain of steps.
+  Value square = mul(r, r);
+  Value high =
+      fma(square, 0.00138209446F, fma(r, 0.00836868398F, 0.0416682661F));
+  Value tail = fma(square, high, fma(r, 0.166665211F, 0.49999994F));
+  return div(one, fma(fma(square, tail, r), power, add(power, one)));
 }
 
 Value Expander::log(Value x) {
@@ -262,11 +280,36 @@ static LogicalResult expand(OpT op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// The math dialect has no sigmoid, so this takes `scalar::unary`'s formula:
+/// `(x < 0 ? e : 1) / (e + 1)` with `e = exp(-|x|)`.
+static LogicalResult expandSigmoid(arith::DivFOp op,
+                                   PatternRewriter &rewriter) {
+  using matchers::m_Any;
+  using matchers::m_Val;
+  Value x, e, test;
+  bool isSigmoid =
+      getElementTypeOrSelf(op.getType()).isF32() &&
+      matchPattern(op.getLhs(), m_Op<arith::SelectOp>(m_Any(&test), m_Any(&e),
+                                                      m_OneFloat())) &&
+      matchPattern(op.getRhs(), m_Op<arith::AddFOp>(m_Val(e), m_OneFloat())) &&
+      matchPattern(e, m_Op<math::ExpOp>(m_Op<arith::NegFOp>(
+                          m_Op<math::AbsFOp>(m_Any(&x))))) &&
+      matchPattern(test, m_Op<arith::CmpFOp>(m_Val(x), m_AnyZeroFloat())) &&
+      test.getDefiningOp<arith::CmpFOp>().getPredicate() == CmpFPredicate::OLT;
+  if (!isSigmoid)
+    return rewriter.notifyMatchFailure(op, "not a sigmoid of f32");
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  rewriter.replaceOp(op, Expander(b, op.getType()).sigmoid(x));
+  return success();
+}
+
 namespace {
 
 struct ExpandMath final : rlx::impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
-    RewritePatternSet patterns(&getContext());
+    // Sigmoids go first, while their exponentials are whole.
+    RewritePatternSet sigmoids(&getContext()), patterns(&getContext());
+    sigmoids.add(expandSigmoid);
     patterns.add(expand<math::ErfOp, &Expander::erf>)
         .add(expand<math::ErfcOp, &Expander::erfc>)
         .add(expand<math::ExpM1Op, &Expander::expm1>)
@@ -274,7 +317,8 @@ struct ExpandMath final : rlx::impl::ExpandMathPassBase<ExpandMath> {
         .add(expand<math::Log1pOp, &Expander::log1p>)
         .add(expand<math::LogOp, &Expander::log>)
         .add(expand<math::TanhOp, &Expander::tanh>);
-    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
+    if (failed(applyPatternsGreedily(getOperation(), std::move(sigmoids))) ||
+        failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();
   }
 };

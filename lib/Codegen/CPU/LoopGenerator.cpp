@@ -3,6 +3,7 @@
 #include "Generators.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -31,9 +32,9 @@ public:
   bool isSplittable() const {
     return vectorLoop && !stage.isReduction(*vectorLoop);
   }
-  /// Which of the row loops is the contiguous one of an input that the lanes
-  /// have to read with a stride, if any.
-  std::optional<size_t> findCrossRow() const;
+  /// Which of the row loops, if any, soon reads again what a few lanes have
+  /// read, but only after a whole row would have pushed that out of the cache.
+  std::optional<size_t> findCrossRow();
   /// About how long one row takes.
   Index getCycles();
 
@@ -120,13 +121,27 @@ void StageLoops::chooseVectorLoop() {
   lanes = std::clamp<int64_t>(llvm::PowerOf2Ceil(extent), 2, lanes);
 }
 
-std::optional<size_t> StageLoops::findCrossRow() const {
+std::optional<size_t> StageLoops::findCrossRow() {
+  // In a transpose, the next row uses the rest of the lines that a chunk loads.
   for (auto [row, loop] : llvm::enumerate(rowLoops))
     for (const View &access : stage.getAccesses())
       if (vectorLoop && !access.strides[*vectorLoop].is(0) &&
           !access.strides[*vectorLoop].is(1) && access.strides[loop].is(1) &&
           !stage.loopSizes[loop].is(1))
         return row;
+
+  // The next window overlaps this one, and has the same weights.
+  // A first-level cache has at least twice `maxRowBytes`.
+  constexpr int64_t minTaps = 4, maxRowBytes = 16 << 10;
+  int64_t mostTaps = 0, bytes = 0;
+  llvm::SmallDenseMap<Value, int64_t> taps;
+  for (auto tap : stage.op.getBody()->getOps<tensor::ExtractOp>()) {
+    mostTaps = std::max(mostTaps, ++taps[tap.getTensor()]);
+    bytes += exec::getElementSize(tap.getType());
+  }
+  if (rowLoops.size() > 1 && mostTaps >= minTaps &&
+      bytes * getVectorLength().getStaticOr(0) > maxRowBytes)
+    return rowLoops.size() - 1;
   return std::nullopt;
 }
 
@@ -274,7 +289,6 @@ void rlx::generateLoops(CPUBuilder &b, ArrayRef<linalg::GenericOp> ops) {
                 length.getStaticOr(chunk + 1) > chunk;
   Shape grid = pick(root.stage.loopSizes, root.rowLoops);
   Index numChunks = splits ? ceilDiv(length, chunk) : 1;
-  // In a transpose, the next row uses the rest of the lines that a chunk loads.
   size_t chunkAxis = crossRow.value_or(grid.size());
   grid.insert(grid.begin() + chunkAxis, numChunks);
 

@@ -8,8 +8,6 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace mlir::rlx;
 using Values = KernelBuilder::Values;
@@ -74,6 +72,7 @@ private:
     return b.applyCasts(c.op.getBody()->getArgument(input), vector, tile.lanes);
   }
   Value multiplyAdd(Value x, Value y, Value sum);
+  void prefetchResult(const Shape &position);
   void emitEpilogue(const Block &block, Index row, Index validRows);
 
   Shape getRowPosition(const Block &block, Index row);
@@ -335,24 +334,50 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
   b.ifLess(0, block.depthBlock, [&] { store(true); }, [&] { store(false); });
 }
 
+/// With little depth, a tile takes less time than the lines that it writes take
+/// to arrive. This asks for those of a row of the tile after the next.
+void MatmulGenerator::prefetchResult(const Shape &position) {
+  constexpr int64_t maxDepth = 64;
+  View result = getResultAccess();
+  if (c.rowLoops.empty() || !result.strides[c.columnLoop].is(1) ||
+      (numDepthBlocks * depths.size).getStaticOr(maxDepth + 1) > maxDepth)
+    return;
+  int64_t size = exec::getElementSize(result.elementType);
+  Index ahead = result.strides[c.rowLoops.back()] * (2 * tile.rows * size);
+  for (int64_t byte = 0; byte < width * size;
+       byte += b.getTarget().cacheLineBytes)
+    b.prefetch(result.at(position), ahead + byte, /*isWrite=*/true);
+}
+
 /// Runs on the tile while it is in the first-level cache. As a loop over that
 /// copy it is compiled once, and not for each of two dozen registers.
 void MatmulGenerator::emitEpilogue(const Block &block, Index row,
                                    Index validRows) {
+  auto emitRows = [&](Index numColumns, int64_t registers) {
+    b.loop(0, validRows, 1, [&](Index i) {
+      Shape position = getRowPosition(block, row + i);
+      Index firstColumn = position[c.columnLoop];
+      prefetchResult(position);
+      b.forEachVector(
+          0, numColumns, registers * tile.lanes,
+          [&](Index column, Lanes lanes) {
+            View place = getSums(row).advancedBy(i * width + column);
+            position[c.columnLoop] = firstColumn + column;
+            finish(
+                position, lanes,
+                b.load(place, 1, registers == 1 ? Lanes{tile.lanes} : lanes));
+          });
+    });
+  };
   int64_t registers =
-      epilogue ? std::gcd(b.getInterleaving(*epilogue), tile.vectors) : 1;
-  b.loop(0, validRows, 1, [&](Index i) {
-    Shape position = getRowPosition(block, row + i);
-    Index firstColumn = position[c.columnLoop];
-    b.forEachVector(0, block.numColumns, registers * tile.lanes,
-                    [&](Index column, Lanes lanes) {
-                      Value sum =
-                          b.load(getSums(row).advancedBy(i * width + column), 1,
-                                 {lanes.count});
-                      position[c.columnLoop] = firstColumn + column;
-                      finish(position, lanes, sum);
-                    });
-  });
+      std::min<int64_t>(epilogue ? b.getInterleaving(*epilogue) : 1,
+                        llvm::PowerOf2Ceil(tile.vectors));
+  if (registers == 1 || block.numColumns.isStatic())
+    return emitRows(block.numColumns, registers);
+  // The mask of a whole panel is a constant, and so costs nothing.
+  b.ifLess(
+      block.numColumns, width, [&] { emitRows(block.numColumns, 1); },
+      [&] { emitRows(width, registers); });
 }
 
 void rlx::generateMatmul(CPUBuilder &b, const Contraction &contraction) {

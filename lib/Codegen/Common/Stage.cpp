@@ -252,6 +252,18 @@ ContractionStages::ContractionStages(KernelBuilder &b,
     epilogue.emplace(b, c.epilogue);
 }
 
+View ContractionStages::getResultAccess() {
+  if (!epilogue)
+    return stage.getAccesses().back();
+  const View &written = epilogue->getAccesses().back();
+  View access = written;
+  access.strides.assign(stage.loopSizes.size(), 0);
+  for (auto [loop, stride] : llvm::enumerate(access.strides))
+    if (!stage.isReduction(loop))
+      stride = written.strides[c.getEpilogueLoop(loop)];
+  return access;
+}
+
 void ContractionStages::finish(const Shape &position, Lanes lanes, Value sums) {
   if (!epilogue)
     return stage.storeResults({position, c.columnLoop, lanes}, sums);

@@ -41,19 +41,14 @@ Index rlx::offerToLibrary(GPUBuilder &b, ContractionStages &stages,
   ArrayRef<View> accesses = stages.stage.getAccesses();
   ArrayRef<Index> sizes = stages.stage.loopSizes;
   View views[] = {accesses[1 - c.columnInput], accesses[c.columnInput],
-                  accesses.back()};
+                  stages.getResultAccess()};
   if (!getFloat(factorType) || views[0].elementType != factorType ||
       views[1].elementType != factorType || !c.tapLoops.empty() ||
       c.rowLoops.empty() || (c.epilogue && !onlyRounds(c.epilogue, factorType)))
     return 0;
-  if (stages.epilogue) {
-    const View &written = stages.epilogue->getAccesses().back();
-    views[2] = written;
-    views[2].strides.assign(sizes.size(), 0);
-    for (unsigned loop : llvm::seq<unsigned>(sizes.size()))
-      if (loop != c.depthLoop)
-        views[2].strides[loop] = written.strides[c.getEpilogueLoop(loop)];
-  }
+  // An operand without elements has no address.
+  if (!llvm::all_of(views, [](const View &view) { return view.base; }))
+    return 0;
   std::optional<unsigned> row = merge(c.rowLoops, sizes, views), batch;
   if (!row ||
       (!c.batchLoops.empty() && !(batch = merge(c.batchLoops, sizes, views))))

@@ -83,14 +83,10 @@ static Term getBatchNormFactor(OpT op, Formula &f) {
   return rsqrt(f(op.getVariance()) + op.getEps());
 }
 
-template <typename OpT>
-static Term normalizeBatch(OpT op, Formula &f) {
-  Term centered = f(op.getInput()) - f(op.getMean());
-  return centered * getBatchNormFactor(op, f);
-}
-
 static LogicalResult decomposeBatchNorm(BatchNormInferenceOp op, Formula &f) {
-  return f.define(normalizeBatch(op, f) * f(op.getGamma()) + f(op.getBeta()));
+  Term scale = getBatchNormFactor(op, f) * f(op.getGamma());
+  Term centered = f(op.getInput()) - f(op.getMean());
+  return f.define(centered * scale + f(op.getBeta()));
 }
 
 template <typename OpT, typename NormT>
@@ -163,7 +159,9 @@ decomposeBatchInputGradient(BatchNormInferenceBackwardInputOp op, Formula &f) {
 
 static LogicalResult
 decomposeBatchGammaGradient(BatchNormInferenceBackwardGammaOp op, Formula &f) {
-  return f.define(sumAllBut(normalizeBatch(op, f) * f(op.getDy()), -1));
+  Term centered = f(op.getInput()) - f(op.getMean());
+  Term normalized = centered * getBatchNormFactor(op, f);
+  return f.define(sumAllBut(normalized * f(op.getDy()), -1));
 }
 
 static LogicalResult decomposeAdaptiveGradients(AdaLayerNormBackwardOp op,

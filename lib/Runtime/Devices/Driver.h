@@ -38,8 +38,10 @@ struct DriverFunction {
 /// Declares a member of an `Api`. A header may define `name` as a later
 /// version.
 #define RLX_DRIVER_FUNCTION(member, name) RLX_DRIVER_SYMBOL(member, name)
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a declarator.
 #define RLX_DRIVER_SYMBOL(member, name)                                        \
   DriverFunction<decltype(&(name))> member { *library, #name }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Api, typename Pointer, typename... Arguments>
 void callDriver(const Api &api, const DriverFunction<Pointer> &function,
@@ -67,6 +69,7 @@ public:
       throw Error("out of GPU memory: cannot allocate {} bytes", size);
     if (status != Api::kSuccess)
       throw Error("{} failed: {}", api.allocate.name, api.describe(status));
+    // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): CUDA's is an integer.
     return std::bit_cast<void *>(address);
   }
   void free(void *memory) noexcept override {
@@ -81,6 +84,7 @@ private:
   class Queue;
 
   static auto toAddress(const void *memory) {
+    // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): as in `allocate`.
     return std::bit_cast<typename Api::Address>(memory);
   }
 

@@ -14,9 +14,10 @@ func.func @group_norm(%x: tensor<1x6x4x4xf32>, %g: tensor<6xf32>, %b: tensor<6xf
 }
 
 // CHECK-LABEL: @batch_norm_inference(
-// CHECK: rlx.binary sub %arg0, %arg3
-// CHECK: rlx.unary rsqrt
-// CHECK: rlx.binary mul {{.*}}, %arg1
+// CHECK: %[[FACTOR:.*]] = rlx.unary rsqrt
+// CHECK: %[[SCALE:.*]] = rlx.binary mul %[[FACTOR]], %arg1
+// CHECK: %[[CENTERED:.*]] = rlx.binary sub %arg0, %arg3
+// CHECK: rlx.binary mul %[[CENTERED]], %[[SCALE]]
 // CHECK: rlx.binary add {{.*}}, %arg2
 func.func @batch_norm_inference(%x: tensor<4x8xf32>, %g: tensor<8xf32>, %b: tensor<8xf32>,
     %m: tensor<8xf32>, %v: tensor<8xf32>) -> tensor<4x8xf32> {

@@ -57,6 +57,9 @@ private:
 struct ContractionStages {
   ContractionStages(KernelBuilder &b, const Contraction &contraction);
 
+  /// Where the result goes, with a stride for each loop of the contraction.
+  View getResultAccess();
+
   /// Applies the epilogue to the sums that are along the columns from
   /// `position`, in the contraction's loops, and stores the result.
   void finish(const Shape &position, Lanes lanes, Value sums);
