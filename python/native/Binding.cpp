@@ -39,9 +39,9 @@ constexpr PlainType kPlainTypes[] = {{"f32", "f", Code::Float, 4},
 
 /// A row-major buffer of a Python object, if that has one.
 struct BorrowedBuffer {
-  explicit BorrowedBuffer(nb::handle object) {
-    if (PyObject_GetBuffer(object.ptr(), &view,
-                           PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+  BorrowedBuffer(nb::handle object, int flags) {
+    if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_C_CONTIGUOUS | flags) !=
+        0) {
       PyErr_Clear();
       view.obj = nullptr;
     }
@@ -69,7 +69,11 @@ struct BorrowedBuffer {
 } // namespace
 
 nb::object rlxpy::getHelper(const char *name) {
-  return nb::module_::import_("rlx._arrays").attr(name);
+  // Importing it again would take as long as a small call.
+  static PyObject *module = nullptr;
+  if (!module)
+    module = nb::module_::import_("rlx._arrays").release().ptr();
+  return nb::handle(module).attr(name);
 }
 
 void rlxpy::raiseError(const char *operation, nb::handle description) {
@@ -90,16 +94,22 @@ void rlxpy::check(RlxError *error, const char *operation) {
 }
 
 Array rlxpy::borrowArray(nb::handle object) {
-  auto buffer = std::make_unique<BorrowedBuffer>(object);
+  // NumPy is not asked for a format, since the types of ml_dtypes have none.
+  nb::object name = nb::none();
+  if (std::string_view(Py_TYPE(object.ptr())->tp_name) == "numpy.ndarray")
+    name = getHelper("spell_native_dtype")(object.attr("dtype"));
+  auto buffer = std::make_unique<BorrowedBuffer>(
+      object, name.is_none() ? PyBUF_FORMAT : 0);
   const char *element = buffer->getElementType();
-  nb::object normalized;
-  if (!element) {
-    normalized = getHelper("normalize")(object);
-    if (normalized[1].is_none())
+  if (!element && (name.is_none() || !buffer->view.obj)) {
+    nb::object normalized = getHelper("normalize")(object);
+    name = normalized[1];
+    if (name.is_none())
       return borrowGpuArray(normalized[0]);
-    buffer = std::make_unique<BorrowedBuffer>(normalized[0]);
-    element = nb::cast<const char *>(normalized[1]);
+    buffer = std::make_unique<BorrowedBuffer>(normalized[0], 0);
   }
+  if (!element)
+    element = nb::cast<const char *>(name);
   const Py_buffer &view = buffer->view;
   std::vector<int64_t> shape(view.shape, view.shape + view.ndim);
   Array array;

@@ -49,6 +49,12 @@ def spell_dtype(dtype: np.dtype[Any]) -> str:
 
 
 @functools.cache
+def spell_native_dtype(dtype: np.dtype[Any]) -> str | None:
+    """`None` if the elements cannot be taken as they are."""
+    return spell_element_type(dtype.name) if dtype.isnative else None
+
+
+@functools.cache
 def get_dtype(element: str) -> np.dtype[Any]:
     name = {ours: theirs for theirs, ours in SPECIAL_NAMES.items()}.get(element)
     if not name:
@@ -115,5 +121,4 @@ def normalize(given: Any) -> tuple[object, str | None]:
     if array.dtype.kind == "O":
         raise Error("convert", f"expected an array, got a {type(given).__name__}")
     element = get_element_type(array.dtype)
-    array = np.asarray(array, get_dtype(element), order="C")
-    return array.view(f"V{array.itemsize}"), element
+    return np.asarray(array, get_dtype(element), order="C"), element

@@ -28,7 +28,9 @@ int64_t CPUBuilder::getInterleaving(Stage &stage) const {
   bool hasChain = llvm::any_of(
       *stage.op.getBody(), llvm::IsaPred<math::ErfOp, math::ErfcOp, math::ExpOp,
                                          math::LogOp, math::TanhOp>);
-  return hasChain ? 4 : 1;
+  // Narrowing two registers into one costs no more than narrowing one.
+  bool narrows = stage.getAccesses().back().elementType.isBF16();
+  return hasChain ? 4 : narrows ? 2 : 1;
 }
 
 Values

@@ -32,9 +32,13 @@ public:
   bool isSplittable() const {
     return vectorLoop && !stage.isReduction(*vectorLoop);
   }
-  /// Which of the row loops, if any, soon reads again what a few lanes have
-  /// read, but only after a whole row would have pushed that out of the cache.
-  std::optional<size_t> findCrossRow();
+  /// How a long row is cut up.
+  struct Chunks {
+    int64_t length;
+    /// The row loops from this one on run inside a chunk.
+    size_t axis;
+  };
+  Chunks chooseChunks();
   /// About how long one row takes.
   Index getCycles();
 
@@ -121,28 +125,31 @@ void StageLoops::chooseVectorLoop() {
   lanes = std::clamp<int64_t>(llvm::PowerOf2Ceil(extent), 2, lanes);
 }
 
-std::optional<size_t> StageLoops::findCrossRow() {
+StageLoops::Chunks StageLoops::chooseChunks() {
   // In a transpose, the next row uses the rest of the lines that a chunk loads.
   for (auto [row, loop] : llvm::enumerate(rowLoops))
     for (const View &access : stage.getAccesses())
       if (vectorLoop && !access.strides[*vectorLoop].is(0) &&
           !access.strides[*vectorLoop].is(1) && access.strides[loop].is(1) &&
           !stage.loopSizes[loop].is(1))
-        return row;
+        return {lanes, row};
+  if (!stage.op.isAllParallelLoops())
+    return {lanes, rowLoops.size()};
 
-  // The next window overlaps this one, and has the same weights.
-  // A first-level cache has at least twice `maxRowBytes`.
-  constexpr int64_t minTaps = 4, maxRowBytes = 16 << 10;
+  // The next window overlaps this one, and has the same weights. So it pays to
+  // take no more channels at a time than the first-level cache holds.
+  constexpr int64_t minTaps = 4, cacheBytes = 32 << 10;
   int64_t mostTaps = 0, bytes = 0;
   llvm::SmallDenseMap<Value, int64_t> taps;
   for (auto tap : stage.op.getBody()->getOps<tensor::ExtractOp>()) {
     mostTaps = std::max(mostTaps, ++taps[tap.getTensor()]);
     bytes += exec::getElementSize(tap.getType());
   }
-  if (rowLoops.size() > 1 && mostTaps >= minTaps &&
-      bytes * getVectorLength().getStaticOr(0) > maxRowBytes)
-    return rowLoops.size() - 1;
-  return std::nullopt;
+  if (rowLoops.size() < 2 || mostTaps < minTaps)
+    return {lanes * 256, rowLoops.size()};
+  return {
+      std::max<int64_t>(llvm::bit_floor<uint64_t>(cacheBytes / bytes), lanes),
+      rowLoops.size() - 1};
 }
 
 Index StageLoops::getCycles() {
@@ -282,14 +289,11 @@ void rlx::generateLoops(CPUBuilder &b, ArrayRef<linalg::GenericOp> ops) {
   // A lone stage may have few rows, and long ones, which are then cut up too.
   StageLoops &root = stages.back();
   Index length = root.getVectorLength();
-  std::optional<size_t> crossRow = root.findCrossRow();
-  int64_t chunk =
-      root.lanes * (root.stage.op.isAllParallelLoops() && !crossRow ? 256 : 1);
+  auto [chunk, chunkAxis] = root.chooseChunks();
   bool splits = stages.size() == 1 && root.isSplittable() &&
                 length.getStaticOr(chunk + 1) > chunk;
   Shape grid = pick(root.stage.loopSizes, root.rowLoops);
   Index numChunks = splits ? ceilDiv(length, chunk) : 1;
-  size_t chunkAxis = crossRow.value_or(grid.size());
   grid.insert(grid.begin() + chunkAxis, numChunks);
 
   b.parallelFor(

@@ -54,6 +54,38 @@ static bool onlyMoves(GenericOp op) {
   return element == op.getBody()->getArgument(0);
 }
 
+/// Widens each slice in place of the whole, so that its reader can take that
+/// in.
+static void sliceBeforeWidening(RewriterBase &rewriter, GenericOp op) {
+  if (op.getNumResults() != 1 || !onlyMoves(op) || countOps(op) == 0 ||
+      !llvm::all_of(op.getIndexingMapsArray(),
+                    std::mem_fn(&AffineMap::isIdentity)) ||
+      !llvm::all_of(op->getUsers(), [&](Operation *user) {
+        return isa<tensor::ExtractSliceOp>(user) &&
+               user->getBlock() == op->getBlock();
+      }))
+    return;
+  Value whole = op.getInputs()[0];
+  for (Operation *user : llvm::make_early_inc_range(op->getUsers())) {
+    auto slice = cast<tensor::ExtractSliceOp>(user);
+    RankedTensorType type = slice.getType();
+    ImplicitLocOpBuilder b(slice.getLoc(), slice);
+    Value part = tensor::ExtractSliceOp::create(
+        b, type.clone(getElementTypeOrSelf(whole)), whole,
+        slice.getMixedOffsets(), slice.getMixedSizes(),
+        slice.getMixedStrides());
+    Value empty = tensor::EmptyOp::create(b, type, slice.getSizes());
+    AffineMap identity = b.getMultiDimIdentityMap(type.getRank());
+    auto widened = GenericOp::create(
+        b, type, part, empty, ArrayRef{identity, identity},
+        SmallVector(type.getRank(), utils::IteratorType::parallel));
+    IRMapping mapping;
+    op.getRegion().cloneInto(&widened.getRegion(), mapping);
+    rewriter.replaceOp(slice, widened);
+  }
+  rewriter.eraseOp(op);
+}
+
 static bool shouldFuse(OpOperand &operand) {
   auto producer = operand.get().getDefiningOp<GenericOp>();
   auto consumer = cast<GenericOp>(operand.getOwner());
@@ -202,8 +234,12 @@ struct FuseElementwise final
     linalg::FillOp::getCanonicalizationPatterns(patterns, context);
     FrozenRewritePatternSet moveReshapes(std::move(patterns));
 
-    copySlicesBeforeUpdates(function);
     IRRewriter rewriter(context);
+    SmallVector<GenericOp> ops;
+    function.walk([&](GenericOp op) { ops.push_back(op); });
+    for (GenericOp op : ops)
+      sliceBeforeWidening(rewriter, op);
+    copySlicesBeforeUpdates(function);
     // A moved reshape may land between two more ops, and so on for a while.
     constexpr int maxRounds = 4;
     bool changed = true;

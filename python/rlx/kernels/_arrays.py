@@ -43,6 +43,14 @@ def get_torch_dtype(dtype: np.dtype[Any]) -> tuple[Any, np.dtype[Any] | None]:
     return getattr(sys.modules["torch"], dtype.name), bits
 
 
+@functools.cache
+def get_numpy_dtype(torch_dtype: Any) -> tuple[np.dtype[Any], Any]:
+    """`get_torch_dtype`, the other way."""
+    dtype = read_dtype(torch_dtype)
+    bits = get_torch_dtype(dtype)[1]
+    return dtype, None if bits is None else get_torch_dtype(bits)[0]
+
+
 def read_array(given: Any) -> Array | GpuTensor:
     """It shares the memory of an array. Python's floats become `float32`."""
     if type(given) is np.ndarray:
@@ -60,15 +68,12 @@ def read_array(given: Any) -> Array | GpuTensor:
 def read_tensor(tensor: Any) -> Array | GpuTensor:
     if tensor.is_cuda:
         return GpuTensor(tensor)
-    dtype = read_dtype(tensor.dtype)
-    bits = get_torch_dtype(dtype)[1]
+    dtype, bits = get_numpy_dtype(tensor.dtype)
     try:
-        if bits is not None:
-            tensor = tensor.view(get_torch_dtype(bits)[0])
-        array: Array = tensor.numpy()
+        array: Array = tensor.numpy() if bits is None else tensor.view(bits).numpy().view(dtype)
     except RuntimeError as error:
         raise TypeError(str(error)) from None
-    return array if bits is None else array.view(dtype)
+    return array
 
 
 def view_as(array: Any, dtype: str) -> Any:

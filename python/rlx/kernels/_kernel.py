@@ -76,6 +76,7 @@ class Kernel:
         self.__signature__, self.__doc__ = self.operator.signature, self.operator.graph.__doc__
         parameters = self.__signature__.parameters
         self.names = list(parameters)
+        self.positions = {name: i for i, name in enumerate(parameters)}
         self.defaults = [p.default for p in parameters.values()]
         self.readers = [
             read_array if name in self.operator.operands else p.annotation.__metadata__[0]
@@ -97,12 +98,15 @@ class Kernel:
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """`Signature.bind` takes longer than a small kernel, so it only finds the mistakes."""
-        given, rest = [*args, *self.defaults[len(args) :]], self.names[len(args) :]
+        count = len(args)
+        given = [*args, *self.defaults[count:]]
+        is_right, missing = count <= len(self.names), self.num_required - count
         for name, value in kwargs.items():
-            if name in rest:
-                given[self.names.index(name)] = value
-        is_complete = all(name in kwargs for name in self.names[len(args) : self.num_required])
-        if not is_complete or len(args) > len(self.names) or kwargs.keys() - rest:
+            position = self.positions.get(name, -1)
+            is_right &= position >= count
+            missing -= position < self.num_required
+            given[position] = value
+        if not is_right or missing > 0:
             try:
                 self.__signature__.bind(*args, **kwargs)
             except TypeError as error:
@@ -130,7 +134,8 @@ class Kernel:
             self.check([*map(fetch_indices, values)])
             values = [x.tensor if isinstance(x, GpuTensor) else x for x in values]
         else:
-            self.check_writes(plan, given, values)
+            if plan.written:
+                self.check_writes(plan, given, values)
             self.check(values)
         outputs = plan.run([x.hand_over(values[x.position]) for x in plan.form.inputs])
         if plan.written:
