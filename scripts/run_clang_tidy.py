@@ -63,7 +63,8 @@ def main() -> int:
     commands = {
         source: entry["command"]
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if not (source := Path(entry["file"]).resolve()).is_relative_to(BUILD)
+        if (source := Path(entry["file"]).resolve()).is_relative_to(ROOT)
+        and not source.is_relative_to(BUILD)
         and not source.is_relative_to(ROOT / ".venv")
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -124,3 +124,10 @@ def test_layouts_between_convolutions(dynamic):
         results = torch.compile(model, backend=rlx.torch.backend, dynamic=dynamic)(x)
         for got, expected in zip(results, model(x), strict=True):
             assert_close(got.numpy(), expected.numpy())
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(("channels", "size"), [(131, 5), (300, 3), (512, 7)])
+def test_depthwise_with_more_channels_than_a_chunk(channels, size, dynamic):
+    x, w = random((2, channels, 9, 8)), random((channels, 1, size, size))
+    check(x, w, dynamic=dynamic, padding=[size // 2] * 2, groups=channels)

@@ -88,3 +88,13 @@ def test_bits_do_not_depend_on_the_run_or_the_threads():
     results = [run(text, arguments, flags=[f"--threads={n}"])[0] for n in (1, 2, 2, 7)]
     assert_close(results[0], block(*arguments), 1e-4)
     assert len({result.tobytes() for result in results}) == 1
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("columns", [5, 24, 40, 96, 101])
+def test_a_long_epilogue_on_panels_of_any_width(columns, target):
+    x, w = random((50, 16)), random((16, columns))
+    text = jax.jit(lambda x, w: jax.nn.silu(x @ w)).lower(x, w).as_text()
+    product = x.astype("f8") @ w
+    (got,) = run(text, [x, w], flags=[f"--target={target}"])
+    assert_close(got, (product / (1 + np.exp(-product))).astype("f4"))

@@ -118,11 +118,13 @@ FailureOr<std::string> AMDTarget::assemble(Operation *kernels,
   if (error)
     return fail("there is no temporary folder: " + error.message());
   llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(toolkit); });
-  if ((error = fs::make_absolute(absolute)) ||
-      (error = fs::create_directories(toolkit + "/llvm/bin")) ||
-      (error = fs::create_link(*linker, toolkit + "/llvm/bin/ld.lld")) ||
-      (error = fs::create_link(absolute + "/amdgcn", toolkit + "/amdgcn")))
-    return fail("the temporary folder cannot be written: " + error.message());
+  for (std::error_code step :
+       {fs::make_absolute(absolute),
+        fs::create_directories(toolkit + "/llvm/bin"),
+        fs::create_link(*linker, toolkit + "/llvm/bin/ld.lld"),
+        fs::create_link(absolute + "/amdgcn", toolkit + "/amdgcn")})
+    if (step)
+      return fail("the temporary folder cannot be written: " + step.message());
 
   Builder b(context);
   auto flags = b.getDictionaryAttr(

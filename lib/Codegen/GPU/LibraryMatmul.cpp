@@ -50,8 +50,9 @@ Index rlx::offerToLibrary(GPUBuilder &b, ContractionStages &stages,
   if (!llvm::all_of(views, [](const View &view) { return view.base; }))
     return 0;
   std::optional<unsigned> row = merge(c.rowLoops, sizes, views), batch;
-  if (!row ||
-      (!c.batchLoops.empty() && !(batch = merge(c.batchLoops, sizes, views))))
+  if (!c.batchLoops.empty())
+    batch = merge(c.batchLoops, sizes, views);
+  if (!row || (!c.batchLoops.empty() && !batch))
     return 0;
 
   // The fields of an `RlxMatmul`.

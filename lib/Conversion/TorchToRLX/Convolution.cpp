@@ -26,7 +26,7 @@ public:
 
 private:
   template <typename OpT, typename... Operands>
-  Term build(Operands... operands) const {
+  Term build(const Operands &...operands) const {
     WindowAxis h = window.size() == 1 ? WindowAxis() : window.end()[-2],
                w = window.back();
     return b.make<OpT>(operands..., ArrayRef<int64_t>{h.stride, w.stride},

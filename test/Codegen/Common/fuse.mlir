@@ -82,3 +82,21 @@ func.func @weights(%x: !x) -> !x {
   %1 = rlx.matmul %0, %e : !x, !w -> !x
   return %1 : !x
 }
+
+// -----
+
+!whole = tensor<?x8xf32>
+!half = tensor<?x4xf32>
+
+// What is widened only to be sliced is never stored.
+// CHECK-LABEL: rlx_exec.function = "slices_of_a_cast"
+// CHECK: rlx_exec.launch
+// CHECK-NOT: rlx_exec.launch
+// CHECK: func.func private
+func.func @slices_of_a_cast(%x: tensor<?x8xbf16>) -> !half {
+  %wide = rlx.cast %x : tensor<?x8xbf16> -> !whole
+  %a = rlx.narrow %wide axis = 1 window = [0, 4] : !whole -> !half
+  %b = rlx.narrow %wide axis = 1 window = [4, 4] : !whole -> !half
+  %0 = rlx.binary mul %a, %b : !half, !half -> !half
+  return %0 : !half
+}

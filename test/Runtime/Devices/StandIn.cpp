@@ -206,13 +206,12 @@ void queueLaunch(Stream *stream, Function *function, int64_t blocks,
           "the arguments must be one buffer, with its size");
   size_t size = *static_cast<size_t *>(extra[3]);
   require(size <= 4096, "a kernel has at most 4 KiB of arguments");
-  auto *first = static_cast<int64_t *>(extra[1]);
-  queue(stream,
-        [=, arguments = std::vector(first, first + size / sizeof(int64_t))] {
-          getGpu().running = function->kernel;
-          getGpu().engine->launch(
-              {function->name.c_str(), blocks, sharedBytes, arguments});
-        });
+  std::span given(static_cast<int64_t *>(extra[1]), size / sizeof(int64_t));
+  queue(stream, [=, arguments = std::vector(given.begin(), given.end())] {
+    getGpu().running = function->kernel;
+    getGpu().engine->launch(
+        {function->name.c_str(), blocks, sharedBytes, arguments});
+  });
 }
 
 void wait(Stream *stream) {

@@ -4,8 +4,6 @@
 
 #include <cublas_v2.h>
 
-#include <bit>
-
 using namespace standin;
 
 struct cublasContext {
@@ -65,7 +63,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *handle) {
 }
 cublasStatus_t cublasDestroy(cublasHandle_t handle) { SERVE(delete handle); }
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  SERVE(handle->stream = std::bit_cast<Stream *>(stream));
+  SERVE(handle->stream = reinterpret_cast<Stream *>(stream));
 }
 cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t) { SERVE(); }
 

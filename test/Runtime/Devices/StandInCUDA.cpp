@@ -7,7 +7,6 @@
 #include <bit>
 
 using namespace standin;
-using std::bit_cast;
 
 static int primaryContext, numRetains;
 static thread_local int numPushed;
@@ -24,6 +23,10 @@ static CUresult serveInContext(const char *name,
                                const std::function<void()> &action) {
   require(numPushed > 0 && numRetains > 0, "a call needs a current context");
   return serveAnywhere(name, action);
+}
+
+static void *toPointer(CUdeviceptr address) {
+  return std::bit_cast<void *>(address);
 }
 
 #define ANYWHERE(...) return serveAnywhere(__func__, [&] { __VA_ARGS__; })
@@ -46,7 +49,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
-  ANYWHERE(++numRetains; *context = bit_cast<CUcontext>(&primaryContext));
+  ANYWHERE(++numRetains;
+           *context = reinterpret_cast<CUcontext>(&primaryContext));
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) {
   ANYWHERE(
@@ -63,29 +67,31 @@ CUresult cuCtxPopCurrent(CUcontext *) {
 CUresult cuCtxSynchronize() { IN_CONTEXT(waitForAll()); }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-  IN_CONTEXT(*module =
-                 bit_cast<CUmodule>(loadModule(image, "\x50\xed\x55\xba")));
+  IN_CONTEXT(*module = reinterpret_cast<CUmodule>(
+                 loadModule(image, "\x50\xed\x55\xba")));
 }
 CUresult cuModuleUnload(CUmodule module) {
-  IN_CONTEXT(unloadModule(bit_cast<Module *>(module)));
+  IN_CONTEXT(unloadModule(reinterpret_cast<Module *>(module)));
 }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
                              const char *name) {
-  IN_CONTEXT(*function = bit_cast<CUfunction>(
-                 getFunction(bit_cast<Module *>(module), name)));
+  IN_CONTEXT(*function = reinterpret_cast<CUfunction>(
+                 getFunction(reinterpret_cast<Module *>(module), name)));
 }
 
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t size) {
-  IN_CONTEXT(*memory = bit_cast<CUdeviceptr>(allocate(size)));
+  IN_CONTEXT(*memory = reinterpret_cast<CUdeviceptr>(allocate(size)));
 }
 CUresult cuMemFree(CUdeviceptr memory) {
-  IN_CONTEXT(standin::free(bit_cast<void *>(memory)));
+  IN_CONTEXT(standin::free(toPointer(memory)));
 }
 
-static Stream *unwrap(CUstream stream) { return bit_cast<Stream *>(stream); }
+static Stream *unwrap(CUstream stream) {
+  return reinterpret_cast<Stream *>(stream);
+}
 
 CUresult cuStreamCreate(CUstream *stream, unsigned) {
-  IN_CONTEXT(*stream = bit_cast<CUstream>(createStream()));
+  IN_CONTEXT(*stream = reinterpret_cast<CUstream>(createStream()));
 }
 CUresult cuStreamDestroy(CUstream stream) {
   IN_CONTEXT(destroyStream(unwrap(stream)));
@@ -95,16 +101,15 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
                            CUstream stream) {
-  IN_CONTEXT(queueUpload(unwrap(stream), bit_cast<void *>(to), from, size));
+  IN_CONTEXT(queueUpload(unwrap(stream), toPointer(to), from, size));
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size,
                            CUstream stream) {
-  IN_CONTEXT(queueDownload(unwrap(stream), to, bit_cast<void *>(from), size));
+  IN_CONTEXT(queueDownload(unwrap(stream), to, toPointer(from), size));
 }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
                            CUstream stream) {
-  IN_CONTEXT(queueCopy(unwrap(stream), bit_cast<void *>(to),
-                       bit_cast<void *>(from), size));
+  IN_CONTEXT(queueCopy(unwrap(stream), toPointer(to), toPointer(from), size));
 }
 CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
                         unsigned gridZ, unsigned blockX, unsigned blockY,
@@ -113,27 +118,28 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
   require(!parameters && gridY * gridZ * blockY * blockZ == 1 &&
               extra[4] == CU_LAUNCH_PARAM_END,
           "a launch must be on one axis, with one list of arguments");
-  IN_CONTEXT(queueLaunch(unwrap(stream), bit_cast<Function *>(function), gridX,
-                         blockX, sharedBytes, extra));
+  IN_CONTEXT(queueLaunch(unwrap(stream), reinterpret_cast<Function *>(function),
+                         gridX, blockX, sharedBytes, extra));
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   IN_CONTEXT(unwrap(stream)->captured.emplace());
 }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-  IN_CONTEXT(*graph = bit_cast<CUgraph>(endCapture(unwrap(stream))));
+  IN_CONTEXT(*graph = reinterpret_cast<CUgraph>(endCapture(unwrap(stream))));
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long) {
-  IN_CONTEXT(*executable =
-                 bit_cast<CUgraphExec>(copyGraph(bit_cast<Steps *>(graph))));
+  IN_CONTEXT(*executable = reinterpret_cast<CUgraphExec>(
+                 copyGraph(reinterpret_cast<Steps *>(graph))));
 }
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-  IN_CONTEXT(launchGraph(bit_cast<Steps *>(executable), unwrap(stream)));
+  IN_CONTEXT(
+      launchGraph(reinterpret_cast<Steps *>(executable), unwrap(stream)));
 }
 CUresult cuGraphDestroy(CUgraph graph) {
-  IN_CONTEXT(destroyGraph(bit_cast<Steps *>(graph)));
+  IN_CONTEXT(destroyGraph(reinterpret_cast<Steps *>(graph)));
 }
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  IN_CONTEXT(destroyGraph(bit_cast<Steps *>(executable)));
+  IN_CONTEXT(destroyGraph(reinterpret_cast<Steps *>(executable)));
 }

@@ -4,10 +4,7 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <bit>
-
 using namespace standin;
-using std::bit_cast;
 
 static hipError_t toHip(Status status) {
   constexpr hipError_t results[] = {hipSuccess, hipErrorNoDevice,
@@ -38,15 +35,15 @@ hipError_t hipSetDevice(int device) {
 hipError_t hipDeviceSynchronize() { SERVE(waitForAll()); }
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
-  SERVE(*module = bit_cast<hipModule_t>(loadModule(image, "\177ELF")));
+  SERVE(*module = reinterpret_cast<hipModule_t>(loadModule(image, "\177ELF")));
 }
 hipError_t hipModuleUnload(hipModule_t module) {
-  SERVE(unloadModule(bit_cast<Module *>(module)));
+  SERVE(unloadModule(reinterpret_cast<Module *>(module)));
 }
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module,
                                 const char *name) {
-  SERVE(*function = bit_cast<hipFunction_t>(
-            getFunction(bit_cast<Module *>(module), name)));
+  SERVE(*function = reinterpret_cast<hipFunction_t>(
+            getFunction(reinterpret_cast<Module *>(module), name)));
 }
 
 hipError_t hipMalloc(void **memory, size_t size) {
@@ -54,10 +51,12 @@ hipError_t hipMalloc(void **memory, size_t size) {
 }
 hipError_t hipFree(void *memory) { SERVE(standin::free(memory)); }
 
-static Stream *unwrap(hipStream_t stream) { return bit_cast<Stream *>(stream); }
+static Stream *unwrap(hipStream_t stream) {
+  return reinterpret_cast<Stream *>(stream);
+}
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned) {
-  SERVE(*stream = bit_cast<hipStream_t>(createStream()));
+  SERVE(*stream = reinterpret_cast<hipStream_t>(createStream()));
 }
 hipError_t hipStreamDestroy(hipStream_t stream) {
   SERVE(destroyStream(unwrap(stream)));
@@ -91,27 +90,27 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
   require(!parameters && gridY * gridZ * blockY * blockZ == 1 &&
               extra[4] == HIP_LAUNCH_PARAM_END,
           "a launch must be on one axis, with one list of arguments");
-  SERVE(queueLaunch(unwrap(stream), bit_cast<Function *>(function), gridX,
-                    blockX, sharedBytes, extra));
+  SERVE(queueLaunch(unwrap(stream), reinterpret_cast<Function *>(function),
+                    gridX, blockX, sharedBytes, extra));
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) {
   SERVE(unwrap(stream)->captured.emplace());
 }
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
-  SERVE(*graph = bit_cast<hipGraph_t>(endCapture(unwrap(stream))));
+  SERVE(*graph = reinterpret_cast<hipGraph_t>(endCapture(unwrap(stream))));
 }
 hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable,
                                         hipGraph_t graph, unsigned long long) {
-  SERVE(*executable =
-            bit_cast<hipGraphExec_t>(copyGraph(bit_cast<Steps *>(graph))));
+  SERVE(*executable = reinterpret_cast<hipGraphExec_t>(
+            copyGraph(reinterpret_cast<Steps *>(graph))));
 }
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
-  SERVE(launchGraph(bit_cast<Steps *>(executable), unwrap(stream)));
+  SERVE(launchGraph(reinterpret_cast<Steps *>(executable), unwrap(stream)));
 }
 hipError_t hipGraphDestroy(hipGraph_t graph) {
-  SERVE(destroyGraph(bit_cast<Steps *>(graph)));
+  SERVE(destroyGraph(reinterpret_cast<Steps *>(graph)));
 }
 hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
-  SERVE(destroyGraph(bit_cast<Steps *>(executable)));
+  SERVE(destroyGraph(reinterpret_cast<Steps *>(executable)));
 }
