@@ -21,9 +21,10 @@ class GpuTensor:
         self.strides = tuple(self.dtype.itemsize * stride for stride in tensor.stride())
 
 
-def is_torch(given: object) -> bool:
+@functools.cache
+def is_torch(kind: type) -> bool:
     torch = sys.modules.get("torch")
-    return torch is not None and isinstance(given, torch.Tensor)
+    return torch is not None and issubclass(kind, torch.Tensor)
 
 
 @functools.cache
@@ -55,7 +56,7 @@ def read_array(given: Any) -> Array | GpuTensor:
     """It shares the memory of an array. Python's floats become `float32`."""
     if type(given) is np.ndarray:
         return given
-    if is_torch(given):
+    if is_torch(type(given)):
         return read_tensor(given.detach() if given.requires_grad else given)
     try:
         array = to_numpy(given)
@@ -78,7 +79,7 @@ def read_tensor(tensor: Any) -> Array | GpuTensor:
 
 def view_as(array: Any, dtype: str) -> Any:
     wanted = read_dtype(dtype)
-    return array.view(get_torch_dtype(wanted)[0] if is_torch(array) else wanted)
+    return array.view(get_torch_dtype(wanted)[0] if is_torch(type(array)) else wanted)
 
 
 def to_torch(result: Any) -> Any:
@@ -95,5 +96,5 @@ def to_torch(result: Any) -> Any:
 
 def mark_changed(given: list[Any]) -> None:
     """Autograd, and the packed weights of `torch.compile`, go by a tensor's version."""
-    if tensors := [tensor for tensor in given if is_torch(tensor)]:
+    if tensors := [tensor for tensor in given if is_torch(type(tensor))]:
         sys.modules["torch"].autograd.graph.increment_version(tensors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,8 +19,7 @@ from rlx.kernels._plan import Form, find_form, trace
 from rlx.kernels._queues import place
 
 MAX_PLANS = 4096
-# What becomes an array by a copy, so that a write to it would be lost.
-COPIED = (list, tuple, range, int, float, np.generic)
+ARRAYS = frozenset({np.ndarray, GpuTensor})
 
 
 class Compiled:
@@ -128,7 +128,10 @@ class Kernel:
 
     def call(self, given: list[Any]) -> Any:
         values = self.read(given)
-        key = (place.cores, *map(describe, values))
+        key = (
+            place.cores,
+            *[(type(x), x.dtype, x.shape, x.strides) if type(x) in ARRAYS else x for x in values],
+        )
         plan = self.plans.get(key) or self.make_plan(key, values)
         if plan.is_on_gpu:
             self.check([*map(fetch_indices, values)])
@@ -139,12 +142,13 @@ class Kernel:
             self.check(values)
         outputs = plan.run([x.hand_over(values[x.position]) for x in plan.form.inputs])
         if plan.written:
-            write_back(plan, values, outputs)
+            if plan.scattered or plan.is_on_gpu:
+                write_back(plan, values, outputs)
             mark_changed([given[i] for i in plan.written])
             if self.operator.has_out:
                 return given[-1]
         results, main = outputs[len(plan.written) :], plan.form.inputs[0]
-        if plan.is_on_gpu or is_torch(given[main.position]):
+        if plan.is_on_gpu or is_torch(type(given[main.position])):
             results = [None if y is None else to_torch(y) for y in results]
         if main.is_coded:
             results = [view_as(y, *FP8) if y.dtype.itemsize == 1 else y for y in results]
@@ -178,15 +182,11 @@ class Kernel:
 
     def check_writes(self, plan: Plan, given: list[Any], values: list[Any]) -> None:
         for i in plan.written:
-            if not values[i].flags.writeable or isinstance(given[i], COPIED):
+            if not values[i].flags.writeable or is_copied(type(given[i])):
                 raise ValueError(f"`{self.names[i]}` is not an array that can be written")
         for i, j in itertools.combinations(plan.written, 2):
             if np.shares_memory(values[i], values[j]):
                 raise ValueError(f"`{self.names[i]}` and `{self.names[j]}` overlap")
-
-
-def describe(x: Any) -> object:
-    return (type(x), x.dtype, x.shape, x.strides) if type(x) in (np.ndarray, GpuTensor) else x
 
 
 def fetch_indices(x: Any) -> Any:
@@ -202,6 +202,12 @@ def write_back(plan: Plan, values: list[Any], outputs: list[Any]) -> None:
             x[...] = output.view(x.dtype.newbyteorder("="))
         elif plan.is_on_gpu and (y := to_torch(output)).data_ptr() != x.data_ptr():
             x.copy_(y.view(x.dtype))
+
+
+@functools.cache
+def is_copied(kind: type) -> bool:
+    """Whether it becomes an array by a copy, so that a write to it would be lost."""
+    return issubclass(kind, list | tuple | range | int | float | np.generic)
 
 
 def is_plain(array: Any) -> bool:
