@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,12 @@ class GpuTensor:
         self.strides = tuple(self.dtype.itemsize * stride for stride in tensor.stride())
 
 
-@functools.cache
+def cache_by_type(test: Callable[[type], bool]) -> Callable[[type], bool]:
+    """`functools.cache`, which mypy does not let take a class."""
+    return functools.cache(test)
+
+
+@cache_by_type
 def is_torch(kind: type) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and issubclass(kind, torch.Tensor)
@@ -50,6 +56,12 @@ def get_numpy_dtype(torch_dtype: Any) -> tuple[np.dtype[Any], Any]:
     dtype = read_dtype(torch_dtype)
     bits = get_torch_dtype(dtype)[1]
     return dtype, None if bits is None else get_torch_dtype(bits)[0]
+
+
+@cache_by_type
+def is_copied(kind: type) -> bool:
+    """Whether it becomes an array by a copy, so that a write to it would be lost."""
+    return issubclass(kind, list | tuple | range | int | float | np.generic)
 
 
 def read_array(given: Any) -> Array | GpuTensor:

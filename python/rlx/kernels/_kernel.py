@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,15 @@ from typing import Any
 import numpy as np
 
 import rlx
-from rlx.kernels._arrays import GpuTensor, is_torch, mark_changed, read_array, to_torch, view_as
+from rlx.kernels._arrays import (
+    GpuTensor,
+    is_copied,
+    is_torch,
+    mark_changed,
+    read_array,
+    to_torch,
+    view_as,
+)
 from rlx.kernels._checks import require
 from rlx.kernels._operator import FP8, INDICES, OPERATORS, Operator
 from rlx.kernels._plan import Form, find_form, trace
@@ -202,12 +209,6 @@ def write_back(plan: Plan, values: list[Any], outputs: list[Any]) -> None:
             x[...] = output.view(x.dtype.newbyteorder("="))
         elif plan.is_on_gpu and (y := to_torch(output)).data_ptr() != x.data_ptr():
             x.copy_(y.view(x.dtype))
-
-
-@functools.cache
-def is_copied(kind: type) -> bool:
-    """Whether it becomes an array by a copy, so that a write to it would be lost."""
-    return issubclass(kind, list | tuple | range | int | float | np.generic)
 
 
 def is_plain(array: Any) -> bool:
