@@ -72,7 +72,6 @@ private:
     return b.applyCasts(c.op.getBody()->getArgument(input), vector, tile.lanes);
   }
   Value multiplyAdd(Value x, Value y, Value sum);
-  void prefetchResult(const Shape &position);
   void emitEpilogue(const Block &block, Index row, Index validRows);
 
   Shape getRowPosition(const Block &block, Index row);
@@ -334,21 +333,6 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
   b.ifLess(0, block.depthBlock, [&] { store(true); }, [&] { store(false); });
 }
 
-/// With little depth, a tile takes less time than the lines that it writes take
-/// to arrive. This asks for those of a row of the tile after the next.
-void MatmulGenerator::prefetchResult(const Shape &position) {
-  constexpr int64_t maxDepth = 64;
-  View result = getResultAccess();
-  if (c.rowLoops.empty() || !result.strides[c.columnLoop].is(1) ||
-      (numDepthBlocks * depths.size).getStaticOr(maxDepth + 1) > maxDepth)
-    return;
-  int64_t size = exec::getElementSize(result.elementType);
-  Index ahead = result.strides[c.rowLoops.back()] * (2 * tile.rows * size);
-  for (int64_t byte = 0; byte < width * size;
-       byte += b.getTarget().cacheLineBytes)
-    b.prefetch(result.at(position), ahead + byte, /*isWrite=*/true);
-}
-
 /// Runs on the tile while it is in the first-level cache. As a loop over that
 /// copy it is compiled once, and not for each of two dozen registers.
 void MatmulGenerator::emitEpilogue(const Block &block, Index row,
@@ -357,7 +341,6 @@ void MatmulGenerator::emitEpilogue(const Block &block, Index row,
     b.loop(0, validRows, 1, [&](Index i) {
       Shape position = getRowPosition(block, row + i);
       Index firstColumn = position[c.columnLoop];
-      prefetchResult(position);
       b.forEachVector(
           0, numColumns, registers * tile.lanes,
           [&](Index column, Lanes lanes) {
