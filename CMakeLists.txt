@@ -46,6 +46,7 @@ include(AddMLIR)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers)
 include_directories(include)
+include(Sanitizers)
 include(AddRLX)
 
 add_subdirectory(include/rlx)

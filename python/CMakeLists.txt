@@ -13,7 +13,7 @@ foreach(name Runtime Compiler Mesh)
   endif()
   string(TOLOWER _${name} module)
   nanobind_add_module(${module} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN rlx
-    native/Binding.cpp native/GpuArrays.cpp native/${name}.cpp)
+    native/Binding.cpp native/GpuArrays.cpp native/Interrupts.cpp native/${name}.cpp)
   target_link_libraries(${module} PRIVATE RLX${name})
   set_target_properties(${module} PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   add_dependencies(rlx-python ${module})

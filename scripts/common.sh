@@ -53,3 +53,17 @@ use_python_group() {
   fi
   export PATH=$PWD/.venv/bin:$PATH
 }
+
+# Builds the preset `asan` or `tsan`, and sets what its programs need to run.
+build_sanitized() {
+  scripts/build all
+  use_python_group test
+  command -v clang++-22 >/dev/null || die "the sanitizers need Clang 22"
+  CC=clang-22 CXX=clang++-22 cmake --preset "$1" >/dev/null
+  cmake --build --preset "$1"
+  # LLVM's headers poison memory that its libraries, built without ASan, hand out.
+  export ASAN_OPTIONS=allow_user_poisoning=0 UBSAN_OPTIONS=print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$PWD/test/leaks.supp:print_suppressions=0
+  ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-22)
+  export ASAN_SYMBOLIZER_PATH
+}

@@ -1,24 +1,26 @@
-"""Runs the three test suites, and sums their reports."""
+"""Runs the three test suites, and sums their reports. Arguments go to pytest."""
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+BUILD = os.environ.get("RLX_BUILD_DIR", "build")
 # Each command ends in the flag that names its JUnit report.
 SUITES = {
-    "lit": ["build/test/lit", "--succinct", "--verbose", "build/test", "--xunit-xml-output="],
-    "GoogleTest": ["build/bin/rlx-unit-tests", "--gtest_brief=1", "--gtest_output=xml:"],
-    "pytest": ["pytest", "--quiet", "--numprocesses=auto", "--junit-xml="],
+    "lit": [f"{BUILD}/test/lit", "-sv", f"{BUILD}/test", "--xunit-xml-output="],
+    "GoogleTest": [f"{BUILD}/bin/rlx-unit-tests", "--gtest_brief=1", "--gtest_output=xml:"],
+    "pytest": [sys.executable, "-m", "pytest", "-q", "-n", "auto", *sys.argv[1:], "--junit-xml="],
 }
 
 
 def run_suite(name: str, command: list[str]) -> Counter[str]:
     print(f"==> {name}", flush=True)
-    report = Path("build", f"{name}.xml").resolve()
+    report = Path(BUILD, f"{name}.xml").resolve()
     report.unlink(missing_ok=True)
     status = subprocess.run([*command[:-1], f"{command[-1]}{report}"]).returncode
     counts: Counter[str] = Counter()

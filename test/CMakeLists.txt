@@ -2,14 +2,16 @@ find_package(GTest REQUIRED)
 add_executable(rlx-unit-tests
   CAPI/CompilerTest.cpp
   CAPI/RuntimeTest.cpp
+  CAPI/ThreadsTest.cpp
   Runtime/ArtifactTest.cpp
   Runtime/Devices/EmulatorTest.cpp
+  Runtime/LimitsTest.cpp
   Runtime/SessionTest.cpp
   Runtime/TensorFormatsTest.cpp
   Runtime/ThreadPoolTest.cpp)
 target_include_directories(rlx-unit-tests PRIVATE .)
 target_link_libraries(rlx-unit-tests PRIVATE
-  GTest::gtest_main RLXCompiler fmt::fmt-header-only)
+  GTest::gtest_main RLXRuntime ${RLX_COMPILER} fmt::fmt-header-only)
 
 # The header has to be C as well as C++.
 target_sources(rlx-unit-tests PRIVATE CAPI/FromC.c)
@@ -25,6 +27,17 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c-api c-api)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom-op custom-op)
 
 add_subdirectory(Runtime/Devices)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_subdirectory(Fuzz)
+endif()
+
+if(RLX_SANITIZER STREQUAL "address" AND RLX_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Development.Embed)
+  add_executable(python python/Sanitized.c)
+  # ASan looks for the C++ library's functions when it starts.
+  set_target_properties(python PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(python PRIVATE Python::Python)
+endif()
 
 if(TARGET RLXMesh)
   add_executable(rlx-mesh-tests Runtime/Mesh/ChannelsTest.cpp)

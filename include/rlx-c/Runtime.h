@@ -28,6 +28,7 @@ typedef struct RlxArray RlxArray;
 typedef struct RlxVector RlxVector;
 typedef struct RlxLoader RlxLoader;
 typedef struct RlxProgram RlxProgram;
+typedef struct RlxThread RlxThread;
 struct RlxBuffer;
 struct RlxContext;
 
@@ -166,6 +167,13 @@ RLX_API RlxType rlxProgramGetResultType(const RlxProgram *program,
 /// `inputs` may be NULL if there are none. The results outlive the program.
 RLX_API RlxError *rlxProgramRun(const RlxProgram *program,
                                 const RlxVector *inputs, RlxVector **out);
+
+/// The calling thread's handle, which lasts as long as the thread.
+RLX_API RlxThread *rlxGetThread(void);
+/// While this is not 0, what the thread runs or loads fails, once its running
+/// kernel has ended. A donated input may then be partly updated. Any thread may
+/// call this, and so may a signal handler.
+RLX_API void rlxThreadSetInterrupted(RlxThread *thread, int isInterrupted);
 
 #ifdef __cplusplus
 }

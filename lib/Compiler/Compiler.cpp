@@ -210,7 +210,7 @@ llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
   Source program(source);
   FailureOr<std::string> settings =
       describeOptions(options, program.getContext());
-  if (failed(settings) || failed(program.checkFormat()))
+  if (failed(settings))
     return program.getError();
   // The source's name is in the artifact's messages.
   llvm::Expected<CacheEntry> entry = CacheEntry::get(

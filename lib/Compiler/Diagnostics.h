@@ -15,6 +15,8 @@ public:
   DiagnosticCollector(MLIRContext *context, llvm::SourceMgr &sources);
 
   StringRef getText() const { return StringRef(text).rtrim(); }
+  /// For an error that has its place in it already.
+  void addLine(StringRef line) { text += (line + "\n").str(); }
 
 private:
   void append(const Diagnostic &diagnostic, bool repeatsLocation);

@@ -8,6 +8,7 @@
 #include "rlx/Compiler/Registration.h"
 #include "rlx/Conversion/Legalize/Legalize.h"
 #include "rlx/Interpreter/Interpreter.h"
+#include "rlx/Runtime/Core/Interruption.h"
 
 #include "mlir/Parser/Parser.h"
 
@@ -58,7 +59,7 @@ static void writeResult(OpOperand &result, const Array &array,
   factors.push_back(exec::getElementSize(array.getElementType()));
   void *data = runtime.result(&runtime, result.getOperandNumber(),
                               factors.data(), std::ssize(factors));
-  if (runtime.failed)
+  if (rlxrt::getFailed(runtime))
     return;
   write(array, data);
   runtime.resultExtents(
@@ -83,7 +84,7 @@ callKernel(RlxContext &runtime, CustomOp op, ArrayRef<Array> inputs,
     addBuffer(input, array.getShape());
   for (auto [result, shape] : llvm::zip_equal(op.getResults(), resultShapes))
     addBuffer(result, shape);
-  if (runtime.failed)
+  if (rlxrt::getFailed(runtime))
     return failure();
   for (auto [array, buffer] : llvm::zip(inputs, buffers))
     write(array, buffer.data);
@@ -91,7 +92,7 @@ callKernel(RlxContext &runtime, CustomOp op, ArrayRef<Array> inputs,
   runtime.kernel(&runtime,
                  op->getAttrOfType<IntegerAttr>(exec::kCallAttr).getInt(),
                  buffers.data());
-  if (runtime.failed)
+  if (rlxrt::getFailed(runtime))
     return failure();
   return llvm::map_to_vector<1>(op.getResults(), [&](OpResult result) {
     return read(getTensorType(result),
@@ -106,6 +107,7 @@ static LogicalResult run(ModuleOp module, RlxContext &runtime,
     return failure();
   Interpreter interpreter;
   interpreter.callKernel = std::bind_front(callKernel, std::ref(runtime));
+  interpreter.isInterrupted = [&] { return rlxrt::getFailed(runtime) != 0; };
   for (BlockArgument argument : main->getArguments())
     interpreter.set(argument, read(getTensorType(argument),
                                    buffers[argument.getArgNumber()]));
@@ -129,7 +131,10 @@ void rlx::interpret(StringRef code, RlxContext &runtime,
       llvm::MemoryBuffer::getMemBufferCopy(code, "interpreter"), SMLoc());
   DiagnosticCollector diagnostics(&context, sources);
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  // If a service has failed, the runtime has the reason already.
-  if ((!module || failed(run(*module, runtime, buffers))) && !runtime.failed)
-    runtime.fail(&runtime, diagnostics.getText().str().c_str(), nullptr, 0);
+
+  if (module && succeeded(run(*module, runtime, buffers)))
+    return;
+  std::string message = diagnostics.getText().split('\0').first.str() + '\0';
+  // If a service has failed, the runtime keeps that reason.
+  runtime.fail(&runtime, message.c_str(), nullptr, 0);
 }

@@ -17,6 +17,7 @@ using namespace mlir::rlx;
 using func::FuncOp;
 
 void rlx::buildImportPipeline(OpPassManager &pm) {
+  pm.addPass(createCheckLimitsPass());
   pm.addPass(createInlineResourcesPass());
   pm.addPass(createExpandStableHLOCallsPass());
   // Inline first: JAX passes extents to its helper functions as tensors.

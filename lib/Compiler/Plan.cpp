@@ -341,8 +341,7 @@ llvm::Expected<rlxrt::Plan>
 rlx::planStages(const rlxrt::PartitionRequest &request,
                 const CompileOptions &options) {
   Source program({rlxrt::asText(request.source), request.sourceName});
-  OwningOpRef<ModuleOp> module =
-      succeeded(program.checkFormat()) ? program.parse() : nullptr;
+  OwningOpRef<ModuleOp> module = program.parse();
   FailureOr<rlxrt::Plan> plan =
       module ? planModule(*module, request, options) : FailureOr<rlxrt::Plan>();
   if (failed(plan))

@@ -3,7 +3,6 @@
 #include "rlx/Compiler/Registration.h"
 #include "rlx/Support/Source.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 
@@ -18,24 +17,11 @@ Source::Source(llvm::MemoryBufferRef bytes)
   sources.AddNewSourceBuffer(normalizeSource(bytes), SMLoc());
 }
 
-LogicalResult Source::checkFormat() {
-  Location loc = UnknownLoc::get(&context);
-  StringRef text = bytes.getBuffer();
-  if (isBytecode(bytes)) {
-    if (!text.take_front(64).contains("StableHLO"))
-      return success();
-    return emitError(loc) << "this is portable StableHLO bytecode (VHLO); "
-                             "convert it to text with "
-                             "jaxlib.mlir.dialects.stablehlo.deserialize_"
-                             "portable_artifact_str";
-  }
-  if (text.contains('\0'))
-    return emitError(loc) << "this is neither an RLX artifact, nor MLIR text "
-                             "in UTF-8, nor MLIR bytecode";
-  return success();
-}
-
 OwningOpRef<ModuleOp> Source::parse() {
+  if (llvm::Error error = checkSource(bytes)) {
+    diagnostics.addLine(llvm::toString(std::move(error)));
+    return nullptr;
+  }
   return parseSourceFile<ModuleOp>(sources, &context);
 }
 

@@ -16,8 +16,7 @@ public:
   explicit Source(llvm::MemoryBufferRef bytes);
 
   MLIRContext *getContext() { return &context; }
-  /// Says what the bytes are, if people often mistake that for our input.
-  LogicalResult checkFormat();
+
   OwningOpRef<ModuleOp> parse();
   /// All the diagnostics so far.
   llvm::Error getError() const {

@@ -305,8 +305,7 @@ buildStep(ModuleOp module, const rlxrt::TrainingRequest &request) {
 llvm::Expected<rlxrt::TrainingStep>
 rlx::makeTrainingStep(const rlxrt::TrainingRequest &request) {
   Source program({rlxrt::asText(request.source), request.sourceName});
-  OwningOpRef<ModuleOp> module =
-      succeeded(program.checkFormat()) ? program.parse() : nullptr;
+  OwningOpRef<ModuleOp> module = program.parse();
   FailureOr<rlxrt::TrainingStep> step =
       module ? buildStep(*module, request) : FailureOr<rlxrt::TrainingStep>();
   if (failed(step))

@@ -80,7 +80,8 @@ LogicalResult Interpreter::executeAssert(AssertOp op) const {
 
 /// Running out of memory would end the process.
 static LogicalResult checkSize(Operation *op, ArrayRef<Index> shape) {
-  int64_t memory = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  static const int64_t memory =
+      int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   int64_t count = product(shape).getStatic();
   if (count <= memory / int64_t{sizeof(Element)})
     return success();
@@ -132,11 +133,12 @@ LogicalResult Interpreter::execute(Block &block, bool keepsValues) {
       });
   for (Operation &op : block.without_terminator()) {
     // A weight is given its value from outside, like an argument.
-    if (!(isa<ParamOp>(op) && values.contains(op.getResult(0))) &&
-        failed(execute(&op)))
+    bool isGiven = isa<ParamOp>(op) && values.contains(op.getResult(0));
+    if (isInterrupted() || (!isGiven && failed(execute(&op))))
       return failure();
     for (Value operand : lastUses.lookup(&op))
       values.erase(operand);
   }
-  return success();
+  // Also here, for a loop whose regions only yield.
+  return failure(isInterrupted());
 }

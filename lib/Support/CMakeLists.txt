@@ -1,5 +1,10 @@
 rlx_add_library(RLXSupport
+  CheckSource.cpp
   Locations.cpp
+  Output.cpp
   RuntimeTypes.cpp
   Source.cpp
-  DEPENDS RLXRuntime)
+  DEPENDS RLXRuntime fmt::fmt-header-only)
+# It calls the runtime, which throws.
+set_source_files_properties(Output.cpp PROPERTIES
+  COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)

@@ -86,6 +86,8 @@ void rlxpy::check(RlxError *error, const char *operation) {
   if (!error)
     return;
   Owned<RlxError, rlxErrorDestroy> owned(error);
+  if (PyErr_CheckSignals() != 0)
+    throw nb::python_error();
   // A diagnostic may quote a part of a character.
   std::string text = rlxErrorGetDescription(error);
   auto description =

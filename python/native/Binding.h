@@ -3,6 +3,8 @@
 
 // What the extension modules share. They use only the C API.
 
+#include "Interrupts.h"
+
 #include "rlx-c/Compiler.h"
 
 #include <nanobind/nanobind.h>
@@ -52,11 +54,13 @@ void deleteWithGil(void *payload) {
 /// Raises `rlx.Error` unless `error` is null. `operation` replaces its own.
 void check(RlxError *error, const char *operation = nullptr);
 
-/// Likewise for what `call` returns, which runs without the GIL.
+/// Likewise for what `call` returns, which runs without the GIL. Ctrl-C stops
+/// it.
 template <typename Call>
 void checkReleased(Call call, const char *operation = nullptr) {
   RlxError *error = nullptr;
   {
+    InterruptScope interrupts;
     nb::gil_scoped_release release;
     error = call();
   }

@@ -10,7 +10,6 @@ from pathlib import Path
 
 def main() -> None:
     tool = Path(__file__).parent / "bin" / Path(sys.argv[0]).name
-    # Python ignores these, and the tool would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+    # Python ignores it, and the tool would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(tool, [str(tool), *sys.argv[1:]])

@@ -1,74 +1,5 @@
-#include "CAPI/Compile.h"
+#include "CAPI/Helpers.h"
 #include "rlx-c/Graph.h"
-
-#include <gtest/gtest.h>
-
-#include <algorithm>
-#include <future>
-#include <span>
-
-namespace {
-
-/// The description, which is empty for no error.
-std::string describe(RlxError *error) {
-  std::string text = rlxErrorGetDescription(error);
-  rlxErrorDestroy(error);
-  return text;
-}
-
-template <typename Handle>
-using Owned = std::unique_ptr<Handle, void (*)(Handle *)>;
-
-Owned<RlxArray> wrap(std::span<float> values, bool isWritable = true) {
-  int64_t length = std::ssize(values);
-  RlxArray *array = nullptr;
-  EXPECT_EQ(describe(rlxArrayWrap({"f32", 1, &length}, values.data(),
-                                  isWritable, nullptr, nullptr, &array)),
-            "");
-  return {array, rlxArrayDestroy};
-}
-
-std::span<float> view(const Owned<RlxArray> &array) {
-  void *data = nullptr;
-  EXPECT_EQ(describe(rlxArrayGetData(array.get(), &data)), "");
-  return {static_cast<float *>(data),
-          static_cast<size_t>(rlxArrayGetType(array.get()).shape[0])};
-}
-
-Owned<RlxProgram> load(std::string_view source,
-                       const RlxLoader *loader = nullptr) {
-  std::string artifact = compileOrDescribe(source, "w");
-  RlxProgram *program = nullptr;
-  EXPECT_EQ(describe(rlxProgramLoadBytes(loader, artifact.data(),
-                                         artifact.size(), &program)),
-            "");
-  return {program, rlxProgramDestroy};
-}
-
-/// The first result; null if the call fails, which `error` then describes.
-Owned<RlxArray> run(const Owned<RlxProgram> &program,
-                    std::vector<RlxArray *> arrays,
-                    std::string *error = nullptr) {
-  RlxVector *inputs = nullptr, *results = nullptr;
-  RlxArray *first = nullptr;
-  EXPECT_EQ(describe(rlxVectorSetList(&inputs, arrays.data(), arrays.size())),
-            "");
-  std::string text = describe(rlxProgramRun(program.get(), inputs, &results));
-  rlxErrorDestroy(rlxVectorGet(results, 0, &first));
-  rlxVectorDestroy(inputs);
-  rlxVectorDestroy(results);
-  if (error)
-    *error = text;
-  return {first, rlxArrayDestroy};
-}
-
-constexpr std::string_view kSquare = R"(
-  func.func @main(%x: tensor<?xf32> {rlx.name = "x"}) -> tensor<?xf32> {
-    %y = rlx.binary mul %x, %x : tensor<?xf32>, tensor<?xf32> -> tensor<?xf32>
-    return %y : tensor<?xf32>
-  })";
-
-} // namespace
 
 TEST(RuntimeAPI, GivesTheSignature) {
   Owned<RlxProgram> program = load(kSquare);
@@ -110,26 +41,6 @@ TEST(RuntimeAPI, ResultsOutliveLaterCallsAndTheProgram) {
   EXPECT_EQ(view(powers[1])[0], 9);
   EXPECT_EQ(view(powers[2])[0], 81);
   EXPECT_EQ(view(powers[3])[0], 6561);
-}
-
-TEST(RuntimeAPI, ServesSeveralThreads) {
-  Owned<RlxProgram> program = load(kSquare);
-  auto countWrong = [&](float value) {
-    std::vector<float> values(100000 + 1000 * static_cast<size_t>(value),
-                              value);
-    int64_t wrong = 0;
-    for (int call = 0; call < 100; ++call) {
-      Owned<RlxArray> result = run(program, {wrap(values).get()});
-      wrong +=
-          std::ssize(values) - std::ranges::count(view(result), value * value);
-    }
-    return wrong;
-  };
-  std::vector<std::future<int64_t>> threads(6);
-  for (float value = 0; std::future<int64_t> &thread : threads)
-    thread = std::async(std::launch::async, countWrong, ++value);
-  for (std::future<int64_t> &thread : threads)
-    EXPECT_EQ(thread.get(), 0);
 }
 
 TEST(RuntimeAPI, UpdatesADonatedInputOnlyIfThatIsSafe) {

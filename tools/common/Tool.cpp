@@ -2,6 +2,7 @@
 
 #include "rlx/Runtime/Core/Error.h"
 
+#include <csignal>
 #include <set>
 
 using namespace rlxrt;
@@ -129,6 +130,8 @@ static std::vector<std::string> getArguments(int argc, char **argv) {
 
 int runTool(CLI::App &app, int argc, char **argv,
             const std::function<void()> &body) {
+  // A limit on the size of files is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     app.parse(getArguments(argc, argv));
     body();

@@ -1,11 +1,13 @@
 #include "rlx/Compiler/Registration.h"
+#include "rlx/Support/Output.h"
 #include "rlx/Support/Source.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/ToolOutputFile.h"
+
+#include <csignal>
 
 using namespace mlir;
 
@@ -21,16 +23,24 @@ int main(int argc, char **argv) {
         MlirOptMain(argc, argv, inputPath, outputPath, registry));
 
   llvm::InitLLVM init(argc, argv);
-  std::string error;
-  auto input = openInputFile(inputPath, &error);
-  auto output = input ? openOutputFile(outputPath, &error) : nullptr;
-  if (!output) {
-    llvm::errs() << error << '\n';
+  // A limit on the size of files is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  auto report = [](llvm::Error error) {
+    bool isError = !!error;
+    llvm::logAllUnhandledErrors(std::move(error), llvm::errs());
+    return isError;
+  };
+  std::string error, output;
+  std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(inputPath, &error);
+  if (report(input ? rlx::checkSource(*input) : llvm::createStringError(error)))
     return EXIT_FAILURE;
+  llvm::raw_string_ostream stream(output);
+  bool hasFailed = failed(
+      MlirOptMain(stream, rlx::normalizeSource(*input), registry, config));
+  // The parts of a split input that have passed are printed regardless.
+  if (!hasFailed || outputPath == "-") {
+    llvm::outs().flush();
+    hasFailed |= report(rlx::writeFile(outputPath, output));
   }
-  if (failed(MlirOptMain(output->os(), rlx::normalizeSource(*input), registry,
-                         config)))
-    return EXIT_FAILURE;
-  output->keep();
-  return EXIT_SUCCESS;
+  return hasFailed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

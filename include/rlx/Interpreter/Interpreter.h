@@ -44,6 +44,8 @@ public:
   std::function<FailureOr<SmallVector<Array, 1>>(
       CustomOp, ArrayRef<Array> inputs, ArrayRef<SmallVector<int64_t>> shapes)>
       callKernel;
+  /// If it returns true, the run fails with no diagnostic.
+  std::function<bool()> isInterrupted = [] { return false; };
   /// A `while` without a cap fails when it has run this often.
   int64_t maxUncappedTrips = std::numeric_limits<int64_t>::max();
 

@@ -48,7 +48,8 @@ typedef struct RlxMatmul {
 typedef void (*RlxTask)(const void *closure, int64_t index, void *scratch);
 
 /// The services of the runtime. One that fails sets `failed`, and generated
-/// code then returns without touching any more data.
+/// code then returns without touching any more data. Another thread may set it
+/// too, and so each loop of the host program looks at it.
 typedef struct RlxContext RlxContext;
 struct RlxContext {
   int64_t failed;
@@ -67,7 +68,8 @@ struct RlxContext {
                   int64_t count);
   /// Gives the dynamic extents of a result that has some.
   void (*resultExtents)(RlxContext *, int64_t index, const int64_t *extents);
-  /// Fails the call. `{i}` in the message stands for `values[i]`.
+  /// Fails the call. `message` is a text and then a source location, which may
+  /// be empty, each ending in a NUL. `{i}` in the text stands for `values[i]`.
   void (*fail)(RlxContext *, const char *message, const int64_t *values,
                int64_t count);
   /// Says that buffer `index` of the entry point has been read for the last

@@ -1,9 +1,14 @@
 #ifndef RLX_SUPPORT_SOURCE_H
 #define RLX_SUPPORT_SOURCE_H
 
+#include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace mlir::rlx {
+
+/// Refuses what MLIR's parser must not be given: a file of another format,
+/// which the error names, and text that is nested too deeply for the stack.
+llvm::Error checkSource(llvm::MemoryBufferRef source);
 
 /// A copy of `source` as MLIR's parser wants it, with each line where it was.
 ///

@@ -8,4 +8,4 @@ set_source_files_properties(Builder.cpp Compiler.cpp Graph.cpp Stages.cpp
 # LLVM registers global state that cannot be unloaded. The compile cache tells
 # builds apart by their ID.
 target_link_options(RLXCompiler PRIVATE
-  LINKER:-z,defs LINKER:-z,nodelete LINKER:--build-id=sha1)
+  ${RLX_LINK_COMPLETELY} LINKER:-z,nodelete LINKER:--build-id=sha1)

@@ -18,6 +18,7 @@ static TensorType unwrap(RlxType given) {
   TensorType type{findElementType(name), {}};
   if (!type.element)
     throw Error("'{}' is not an element type, such as f32", name);
+  checkRank(given.rank);
   if (given.rank != 0)
     type.shape.assign(&require(given.shape, "the shape"),
                       given.shape + given.rank);

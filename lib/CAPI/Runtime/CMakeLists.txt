@@ -5,4 +5,4 @@ set_target_properties(RLXRuntime PROPERTIES
 target_include_directories(RLXRuntime INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # Its threads are never stopped, so it cannot be unloaded.
-target_link_options(RLXRuntime PRIVATE LINKER:-z,defs LINKER:-z,nodelete)
+target_link_options(RLXRuntime PRIVATE ${RLX_LINK_COMPLETELY} LINKER:-z,nodelete)

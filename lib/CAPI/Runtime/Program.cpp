@@ -1,4 +1,5 @@
 #include "rlx/CAPI/Handles.h"
+#include "rlx/Runtime/Core/Interruption.h"
 #include "rlx/Runtime/Devices/Devices.h"
 
 #include <map>
@@ -142,6 +143,15 @@ RlxError *rlxProgramRun(const RlxProgram *program, const RlxVector *inputs,
         require(program, "the program")
             .executor->run(getTensors(inputs, /*mayBeOnGpu=*/true)));
   });
+}
+
+RlxThread *rlxGetThread() {
+  return reinterpret_cast<RlxThread *>(&Interruption::ofThisThread());
+}
+
+void rlxThreadSetInterrupted(RlxThread *thread, int isInterrupted) {
+  if (thread)
+    reinterpret_cast<Interruption *>(thread)->set(isInterrupted != 0);
 }
 
 PartitionRequest rlxc::readPartition(const RlxPartition &given) {

@@ -11,6 +11,9 @@
 using namespace mlir;
 using namespace mlir::rlx;
 
+static constexpr int32_t kWeights[] = {1, 2000};
+static constexpr ArrayRef<int32_t> kUnlikely(kWeights);
+
 namespace {
 
 /// Counts the strings of one module, to name them.
@@ -42,7 +45,7 @@ public:
       LLVM::BrOp::create(*this, after);
     setInsertionPointToEnd(before);
     LLVM::CondBrOp::create(*this, condition, then, after)
-        .setBranchWeights(ArrayRef<int32_t>{1, 2000});
+        .setBranchWeights(kUnlikely);
     setInsertionPointToStart(after);
   }
 
@@ -206,8 +209,8 @@ static void lowerAssert(AssertOp op, AssertOp::Adaptor adaptor,
       LLVM::XOrOp::create(b, adaptor.getCondition(),
                           LLVM::ConstantOp::create(b, b.getBoolAttr(true)));
   b.when(isFalse, /*returns=*/true, [&] {
-    Value message = b.getString(describeLocation(op.getLoc()) + ": " +
-                                op.getMessage().str());
+    Value message = b.getString(op.getMessage().split('\0').first.str() + '\0' +
+                                describeLocation(op.getLoc()));
     b.callService(offsetof(RlxContext, fail),
                   {message, b.spill(adaptor.getValues()),
                    b.getConstant(op.getValues().size())});
@@ -277,6 +280,32 @@ static void lowerDeviceLoad(memref::LoadOp op, memref::LoadOp::Adaptor adaptor,
       {slot, address, b.getConstant(exec::getElementSize(op.getType()))});
   b.returnIfFailed();
   b.replaceWith(LLVM::LoadOp::create(b, op.getType(), slot));
+}
+
+void rlx::makeLoopsInterruptible(LLVM::LLVMFuncOp function) {
+  // Structured loops are lowered to blocks in order, with one branch back.
+  SmallVector<Operation *> branches;
+  DenseSet<Block *> earlier;
+  for (Block &block : function.getBody()) {
+    earlier.insert(&block);
+    if (llvm::any_of(block.getSuccessors(),
+                     [&](Block *next) { return earlier.contains(next); }))
+      branches.push_back(block.getTerminator());
+  }
+  OpBuilder builder(function);
+  for (Operation *branch : branches) {
+    Block *before = branch->getBlock(), *after = before->splitBlock(branch);
+    RuntimeBuilder b(builder, branch);
+    Block *exit = b.createBlock(after);
+    LLVM::ReturnOp::create(b, ValueRange());
+    b.setInsertionPointToEnd(before);
+    Value failed =
+        b.loadField(b.getI64Type(), b.context, offsetof(RlxContext, failed));
+    failed.getDefiningOp<LLVM::LoadOp>().setVolatile_(true);
+    Value isSet = LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, failed,
+                                       b.getConstant(0));
+    LLVM::CondBrOp::create(b, isSet, exit, after).setBranchWeights(kUnlikely);
+  }
 }
 
 void rlx::populateHostToLLVMPatterns(const LLVMTypeConverter &converter,

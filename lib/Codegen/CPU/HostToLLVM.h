@@ -2,6 +2,7 @@
 #define RLX_LIB_CODEGEN_CPU_HOSTTOLLVM_H
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::rlx {
 
@@ -10,6 +11,9 @@ namespace mlir::rlx {
 /// structured control flow, since these ops may return early.
 void populateHostToLLVMPatterns(const LLVMTypeConverter &converter,
                                 RewritePatternSet &patterns, bool hasDevice);
+
+/// Makes each loop of a lowered host function return once `failed` is set.
+void makeLoopsInterruptible(LLVM::LLVMFuncOp function);
 
 } // namespace mlir::rlx
 

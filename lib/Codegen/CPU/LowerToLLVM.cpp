@@ -64,7 +64,9 @@ struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
     ModuleOp module = getOperation();
     MLIRContext *context = &getContext();
     Type pointer = LLVM::LLVMPointerType::get(context);
+    SmallVector<StringAttr> hostNames;
     for (func::FuncOp function : getHostFunctions(module)) {
+      hostNames.push_back(function.getSymNameAttr());
       appendArguments(function, {pointer, pointer}, {});
       shortenBlocks(function);
     }
@@ -92,7 +94,9 @@ struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
         [](Operation *op) { return op->hasTrait<OpTrait::SymbolTable>(); });
     target.addLegalDialect("nvvm", "rocdl");
     if (failed(applyFullConversion(module, target, std::move(patterns))))
-      signalPassFailure();
+      return signalPassFailure();
+    for (StringAttr name : hostNames)
+      makeLoopsInterruptible(module.lookupSymbol<LLVM::LLVMFuncOp>(name));
   }
 };
 

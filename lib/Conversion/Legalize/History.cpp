@@ -3,7 +3,7 @@
 #include "rlx/Conversion/Legalize/Target.h"
 
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/GraphWriter.h"
+#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -38,14 +38,28 @@ std::string History::summarize() const {
   return text.empty() ? " nothing" : text;
 }
 
+/// LLVM's function for this lets Graphviz's own escapes through, such as `\l`.
+static std::string quoteForGraphviz(StringRef name) {
+  std::string text = "\"";
+  for (char letter :
+       llvm::json::isUTF8(name) ? name.str() : llvm::json::fixUTF8(name)) {
+    if (letter == '"' || letter == '\\')
+      text += {'\\', letter};
+    else if (letter == '&')
+      text += "&amp;";
+    else
+      text += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  }
+  return text + '"';
+}
+
 std::string History::draw() const {
-  using llvm::DOT::EscapeString;
   std::string text = "digraph rewrites {\n  rankdir=LR;\n  node [shape=box];\n";
   for (const auto &[key, tally] : tallies)
     for (const auto &[label, count] : tally.created)
-      text += llvm::formatv(
-          "  \"{0}\" -> \"{1}\" [label=\"{2}\", tooltip=\"{3}\"];\n",
-          EscapeString(key.first), EscapeString(label), count,
-          EscapeString(key.second.str()));
+      text +=
+          llvm::formatv("  {0} -> {1} [label=\"{2}\", tooltip={3}];\n",
+                        quoteForGraphviz(key.first), quoteForGraphviz(label),
+                        count, quoteForGraphviz(key.second));
   return text + "}\n";
 }

@@ -7,6 +7,7 @@
 #include "rlx/Conversion/Legalize/Patterns.h"
 #include "rlx/Conversion/Legalize/Target.h"
 #include "rlx/Conversion/Passes.h"
+#include "rlx/Support/Output.h"
 
 #include "llvm/Support/Error.h"
 
@@ -162,13 +163,8 @@ struct TargetPass : Generated<Derived> {
       emitRemark(module.getLoc()) << "rewrote:" << history.summarize();
     if (this->explainGraph.empty())
       return;
-    if (llvm::Error error =
-            llvm::writeToOutput(this->explainGraph, [&](raw_ostream &out) {
-              out << history.draw();
-              return llvm::Error::success();
-            })) {
-      emitError(module.getLoc())
-          << "cannot write the graph: " << llvm::toString(std::move(error));
+    if (llvm::Error error = writeFile(this->explainGraph, history.draw())) {
+      emitError(module.getLoc()) << llvm::toString(std::move(error));
       this->signalPassFailure();
     }
   }

@@ -9,8 +9,9 @@ static LogicalResult decomposeIota(IotaOp op, PatternRewriter &rewriter) {
   int64_t axis = normalizeAxis(op.getAxis(), getRank(op));
   Type type = op.getType().getElementType();
 
+  constexpr int64_t maxConstant = 1 << 20;
   Value line;
-  if (shape[axis].isStatic()) {
+  if (shape[axis].isStatic() && shape[axis].getStatic() <= maxConstant) {
     SmallVector<Attribute> values;
     for (int64_t i : llvm::seq(shape[axis].getStatic())) {
       if (isa<FloatType>(type))

@@ -6,6 +6,7 @@
 #include "rlx/Dialect/RLX/IR/RLX.h"
 
 #include "mlir/AsmParser/AsmParser.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
@@ -199,8 +200,11 @@ void TargetReader::merge(Node *root) {
       emitError(loc) << "'" << op
                      << "' is not listed, so it cannot be left out";
 
+  llvm::StringMap<OpConstraints> primitives;
+  if (!forceCommon.empty())
+    primitives = TargetDescription::load("minimal", context)->ops;
   for (const auto &[op, loc] : forceCommon) {
-    if (TargetDescription::load("minimal", context)->ops.contains(op))
+    if (primitives.contains(op))
       emitError(loc) << "'" << op
                      << "' is a primitive, which has no decomposition to force";
     target.forceCommon.insert(op);
@@ -253,7 +257,12 @@ loadTarget(StringRef nameOrPath, StringRef folder, Location loc, int depth) {
 
   SmallString<128> path(llvm::sys::path::is_relative(nameOrPath) ? folder : "");
   llvm::sys::path::append(path, nameOrPath);
-  auto file = llvm::MemoryBuffer::getFile(path);
+  // A device may never end.
+  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
+      llvm::sys::fs::get_file_type(path) ==
+              llvm::sys::fs::file_type::character_file
+          ? std::make_error_code(std::errc::not_supported)
+          : llvm::MemoryBuffer::getFile(path);
   if (file)
     return TargetReader(**file, loc.getContext(), depth).read();
   InFlightDiagnostic error = emitError(loc) << "target '" << nameOrPath.str()

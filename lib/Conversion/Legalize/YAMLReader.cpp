@@ -1,10 +1,42 @@
 #include "YAMLReader.h"
 
+#include "rlx/Runtime/Core/FileKind.h"
+#include "rlx/Runtime/Limits.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
 namespace yaml = llvm::yaml;
+
+/// More would be of a file that is something else altogether.
+static constexpr int kMaxErrors = 50;
+
+static bool isTooDeep(yaml::Node *node, int depth) {
+  if (depth > rlxrt::kMaxNesting)
+    return true;
+  if (auto *list = dyn_cast_if_present<yaml::SequenceNode>(node))
+    for (yaml::Node &item : *list)
+      if (isTooDeep(&item, depth + 1))
+        return true;
+  if (auto *mapping = dyn_cast_if_present<yaml::MappingNode>(node))
+    for (yaml::KeyValueNode &entry : *mapping)
+      if (isTooDeep(entry.getKey(), depth + 1) ||
+          isTooDeep(entry.getValue(), depth + 1))
+        return true;
+  return false;
+}
+
+/// LLVM's parser recurses without a limit when it skips a node.
+static bool isTooDeep(llvm::MemoryBufferRef buffer) {
+  llvm::SourceMgr silent;
+  silent.setDiagHandler([](const llvm::SMDiagnostic &, void *) {});
+  yaml::Stream stream(buffer, silent);
+  for (yaml::Document &document : stream)
+    if (isTooDeep(document.getRoot(), 0))
+      return true;
+  return false;
+}
 
 YAMLReader::YAMLReader(llvm::MemoryBufferRef buffer, MLIRContext *context)
     : context(context), buffer(buffer) {
@@ -33,9 +65,9 @@ Location YAMLReader::getLocation(Node *node) {
 }
 
 InFlightDiagnostic YAMLReader::emitError(Location loc) {
-  hasFailed = true;
   // What the parser makes of the text after a syntax error means nothing.
-  return hasSyntaxError ? InFlightDiagnostic() : mlir::emitError(loc);
+  return ++numErrors > kMaxErrors || hasSyntaxError ? InFlightDiagnostic()
+                                                    : mlir::emitError(loc);
 }
 
 std::optional<std::string> YAMLReader::readText(Node *node, StringRef what) {
@@ -58,6 +90,10 @@ std::optional<std::string> YAMLReader::readName(Node *node, StringRef what,
   name.consume_front(prefix);
   if (llvm::is_contained(known, name))
     return name.str();
+  if (numErrors >= kMaxErrors)
+    return std::nullopt;
+  constexpr size_t maxLength = 100;
+  name = name.take_front(maxLength);
   StringRef nearest = *llvm::min_element(known, [&](StringRef a, StringRef b) {
     return name.edit_distance_insensitive(a) <
            name.edit_distance_insensitive(b);
@@ -116,18 +152,26 @@ void YAMLReader::readFields(Node *node, StringRef what,
 
 LogicalResult YAMLReader::readDocument(ArrayRef<Field> fields,
                                        function_ref<void(Node *)> finish) {
-  if (buffer.getBuffer().contains('\0'))
-    return emitError(getLocation(1, 1)) << "expected text in UTF-8";
+  StringRef text = buffer.getBuffer();
+  Location start = getLocation(1, 1);
+  if (text.contains('\0') || !rlxrt::describeFileKind(text).empty())
+    return emitError(start) << rlxrt::describeWrongFile("YAML in UTF-8", text);
+  if (text.size() > rlxrt::kMaxDescriptionBytes)
+    return emitError(start) << "the file has more than the limit of "
+                            << rlxrt::kMaxDescriptionBytes << " bytes";
+  if (isTooDeep(buffer))
+    return emitError(start)
+           << "the file is nested more than " << rlxrt::kMaxNesting << " deep";
   yaml::Stream stream(buffer, sources);
   yaml::document_iterator document = stream.begin();
   Node *root = document->getRoot();
   readFields(root, "lines like `key: value`", fields);
   finish(root);
-  if (hasFailed)
+  if (numErrors != 0)
     return failure();
   ++document;
   if (document != stream.end() &&
       !isa_and_present<yaml::NullNode>(document->getRoot()))
     emitError(document->getRoot()) << "expected only one document in the file";
-  return failure(hasFailed);
+  return failure(numErrors != 0);
 }

@@ -8,7 +8,7 @@
 
 namespace mlir::rlx {
 
-/// Reads a file that people write, and reports every problem with its line.
+/// Reads a file that people write, and reports its problems with their lines.
 /// A node can be read only once, and only while it is being visited.
 class YAMLReader {
 public:
@@ -46,7 +46,7 @@ private:
   MLIRContext *context;
   llvm::MemoryBufferRef buffer;
   llvm::SourceMgr sources;
-  bool hasFailed = false;
+  int numErrors = 0;
   bool hasSyntaxError = false;
 };
 

@@ -1,9 +1,9 @@
 #include "rlx/Runtime/Core/Artifact.h"
 
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/FileKind.h"
+#include "rlx/Runtime/Core/JSON.h"
 #include "rlx/Runtime/Core/Memory.h"
-
-#include <nlohmann/json.hpp>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -80,7 +80,7 @@ std::string Artifact::serialize() const {
 
 static Header readHeader(Bytes file) {
   if (!kMagic.starts_with(asText(file).substr(0, kMagic.size())))
-    throw Error("not an RLX artifact");
+    throw Error("{}", describeWrongFile("an RLX artifact", asText(file)));
   Header header{};
   if (file.size() < sizeof(header))
     throw Error("the artifact is truncated: it has only {} bytes", file.size());
@@ -98,12 +98,31 @@ static Header readHeader(Bytes file) {
   return header;
 }
 
+/// The runtime indexes and allocates by these numbers.
+static void checkInfo(const ProgramInfo &info) {
+  auto require = [](bool holds, std::string_view what) {
+    if (!holds)
+      throw Error("{} is out of range", what);
+  };
+  require(info.resultHomes.size() <= info.results.size(), "a result's home");
+  for (int64_t home : info.resultHomes)
+    require(home == -1 || (home >= 0 && home < std::ssize(info.arguments) &&
+                           info.arguments[home].isDonated),
+            "a result's home");
+  for (const KernelCall &call : info.kernelCalls)
+    require(call.numOperands <= call.types.size(), "a count of operands");
+  for (int64_t size : info.preparedSizes)
+    multiplySizes(1, {&size, 1});
+  for (int64_t size : {info.initArenaSize, info.mainArenaSize})
+    multiplySizes(1, {&size, 1});
+}
+
 Artifact Artifact::parse(Bytes file) {
   Header header = readHeader(file);
   size_t offset = sizeof(header);
   auto take = [&](uint64_t size) {
     if (offset > file.size() || size > file.size() - offset)
-      throw Error("the artifact is damaged: a section lies outside it");
+      throw Error("a section lies outside the file");
     Bytes section = file.subspan(offset, size);
     offset = alignUp(static_cast<int64_t>(offset + size), Buffer::kAlignment);
     return section;
@@ -111,8 +130,9 @@ Artifact Artifact::parse(Bytes file) {
 
   Artifact artifact;
   try {
-    json metadata = json::parse(asText(take(header.metadataSize)));
+    json metadata = parseJSON(asText(take(header.metadataSize)));
     metadata.get_to(artifact.info);
+    checkInfo(artifact.info);
     const json &sizes = metadata.at("sectionSizes");
     size_t next = 0;
     for (Bytes *section :
@@ -120,6 +140,8 @@ Artifact Artifact::parse(Bytes file) {
       *section = take(sizes.at(next++));
     while (next < sizes.size())
       artifact.constants.push_back(take(sizes.at(next++)));
+  } catch (const Error &error) {
+    throw Error("the artifact's metadata is damaged: {}", error.what());
   } catch (const json::exception &error) {
     throw Error("the artifact's metadata is damaged: {}", error.what());
   }

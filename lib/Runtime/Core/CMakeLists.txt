@@ -5,7 +5,10 @@ add_library(RLXRuntimeCore STATIC
   DeviceSession.cpp
   Executor.cpp
   File.cpp
+  FileKind.cpp
   HostCpu.cpp
+  Interruption.cpp
+  JSON.cpp
   Kernels.cpp
   Literal.cpp
   Memory.cpp

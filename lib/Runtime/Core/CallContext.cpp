@@ -2,6 +2,9 @@
 
 #include "rlx/Runtime/Core/Error.h"
 
+#include <cstring>
+#include <utility>
+
 namespace rlxrt {
 
 static std::string substitute(std::string message,
@@ -65,7 +68,9 @@ CallContext::CallContext(EntryPoint entryPoint, int64_t arenaSize,
   fail = [](RlxContext *context, const char *message, const int64_t *values,
             int64_t count) {
     serve(context, [&](CallContext &) {
-      throw Error("{}", substitute(message, {values, values + count}));
+      std::string_view location = message + std::strlen(message) + 1;
+      throw Error("{}{}{}", location, location.empty() ? "" : ": ",
+                  substitute(message, {values, values + count}));
     });
   };
   kernel = [](RlxContext *context, int64_t call, const RlxBuffer *buffers) {
@@ -97,9 +102,14 @@ void CallContext::call(const RlxBuffer *buffers, Profile *newProfile) {
     };
     profile->beginCall();
   }
-  entryPoint(this, buffers);
+  {
+    Interruption::Scope scope(*this);
+    entryPoint(this, buffers);
+  }
+  if (error)
+    std::rethrow_exception(std::exchange(error, nullptr));
   if (failed)
-    std::rethrow_exception(error);
+    throw Error("the call was interrupted");
 }
 
 void appendDynamicExtents(const TensorType &declared, const TensorType &given,

@@ -2,6 +2,7 @@
 #define RLX_LIB_RUNTIME_CORE_CALLCONTEXT_H
 
 #include "rlx/Runtime/ABI.h"
+#include "rlx/Runtime/Core/Interruption.h"
 #include "rlx/Runtime/Core/Kernels.h"
 #include "rlx/Runtime/Core/Profile.h"
 #include "rlx/Runtime/Core/ThreadPool.h"
@@ -35,7 +36,7 @@ protected:
   static void *serve(RlxContext *context, Service service) noexcept {
     auto &base = *static_cast<CallContext *>(context);
     auto &self = static_cast<Self &>(base);
-    if (base.failed)
+    if (getFailed(base))
       return nullptr;
     try {
       if constexpr (std::is_void_v<decltype(service(self))>)
@@ -44,7 +45,7 @@ protected:
         return service(self);
     } catch (...) {
       base.error = std::current_exception();
-      base.failed = 1;
+      getFailed(base) = 1;
     }
     return nullptr;
   }
@@ -63,6 +64,7 @@ private:
   Buffer arenaMemory;
   std::vector<Buffer> temporaries;
   Profile *profile = nullptr;
+  /// Null if the call has failed by being interrupted.
   std::exception_ptr error;
 };
 

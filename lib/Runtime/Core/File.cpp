@@ -1,6 +1,7 @@
 #include "rlx/Runtime/Core/File.h"
 
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/Memory.h"
 
 #include <array>
 #include <cerrno>
@@ -60,6 +61,8 @@ std::shared_ptr<FileContents> FileContents::read(const std::string &path) {
     contents->isMapped = true;
     return contents;
   }
+  if (S_ISDIR(status.st_mode))
+    throw Error("cannot read '{}': it is a folder; name a file in it", path);
   if (S_ISCHR(status.st_mode) && path != "-" && path != "/dev/null")
     throw Error("cannot read '{}': it is a device", path);
 
@@ -70,6 +73,11 @@ std::shared_ptr<FileContents> FileContents::read(const std::string &path) {
       copy.append(chunk.data(), count);
     else if (errno != EINTR)
       throw failure();
+    // Growing it once more would take three times as much.
+    if (std::ssize(copy) > getMemoryLimit() / 4)
+      throw Error("cannot read '{}': it has not ended after {} bytes; save it "
+                  "as a file",
+                  path, copy.size());
   }
   return std::make_shared<FileContents>(std::move(copy));
 }
@@ -106,6 +114,10 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
   }
   if (file.get() < 0)
     throw Error("cannot write '{}': {}", path, getSystemReason());
+  // A private file stays private when it is replaced.
+  if (fs::is_regular_file(status))
+    fchmod(file.get(),
+           static_cast<mode_t>(status.permissions() & fs::perms::all));
 }
 
 OutputFile::~OutputFile() {

@@ -3,13 +3,34 @@
 #include "rlx/Runtime/Core/Error.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <link.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
+#include <utility>
 
 namespace rlxrt {
+
+static std::atomic<int64_t> bytesInUse = 0;
+
+int64_t getMemoryLimit() {
+  static const int64_t limit = [] {
+    struct sysinfo machine = {};
+    sysinfo(&machine);
+    auto bytes = static_cast<int64_t>(machine.totalram * machine.mem_unit);
+    // The two versions of cgroups. Without a limit the first has no number.
+    for (const char *path : {"/sys/fs/cgroup/memory.max",
+                             "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
+      if (int64_t allowed = 0; std::ifstream(path) >> allowed)
+        bytes = std::min(bytes, allowed);
+    return bytes + static_cast<int64_t>(machine.totalswap * machine.mem_unit);
+  }();
+  return limit;
+}
 
 Buffer &Buffer::operator=(Buffer &&other) noexcept {
   std::swap(pointer, other.pointer);
@@ -17,19 +38,30 @@ Buffer &Buffer::operator=(Buffer &&other) noexcept {
   return *this;
 }
 
-Buffer::~Buffer() { std::free(pointer); }
+Buffer::~Buffer() { release(); }
+
+void Buffer::release() {
+  if (!pointer)
+    return;
+  std::free(std::exchange(pointer, nullptr));
+  bytesInUse -= std::exchange(capacity, 0);
+}
 
 std::byte *Buffer::reserve(int64_t size) {
   if (pointer && size <= capacity)
     return pointer;
-  std::free(pointer);
+  release();
 
   constexpr int64_t hugePage = int64_t{2} << 20;
   int64_t alignment = size >= hugePage / 2 ? hugePage : kAlignment;
-  capacity = alignUp(std::max<int64_t>(size, 1), alignment);
-  pointer = static_cast<std::byte *>(std::aligned_alloc(alignment, capacity));
+  if (int64_t inUse = bytesInUse; size > getMemoryLimit() - inUse)
+    throw Error("out of memory: cannot allocate {} bytes, with {} of {} in use",
+                size, inUse, getMemoryLimit());
+  int64_t rounded = alignUp(std::max<int64_t>(size, 1), alignment);
+  pointer = static_cast<std::byte *>(std::aligned_alloc(alignment, rounded));
   if (!pointer)
     throw Error("out of memory: cannot allocate {} bytes", size);
+  bytesInUse += capacity = rounded;
   if (alignment == hugePage)
     madvise(pointer, capacity, MADV_HUGEPAGE);
   return pointer;

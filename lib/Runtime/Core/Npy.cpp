@@ -1,6 +1,8 @@
 #include "rlx/Runtime/Core/Npy.h"
 
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/FileKind.h"
+#include "rlx/Runtime/Limits.h"
 
 #include <algorithm>
 #include <charconv>
@@ -29,7 +31,10 @@ static const ElementType *findType(std::string_view code,
   for (const ElementType &type : getElementTypes())
     if (getTypeCode(type) == code)
       return &type;
-  throw Error("the NumPy type '{}' is not supported", code);
+  if (code.starts_with('O'))
+    throw Error("the array is a pickle of Python objects, which RLX never "
+                "opens; save one of numbers");
+  throw Error("the NumPy type '{}' is not supported", code.substr(0, 32));
 }
 
 static std::string_view skip(std::string_view text, std::string_view letters) {
@@ -56,17 +61,22 @@ static std::vector<int64_t> parseShape(std::string_view text) {
   }
   if (!isTuple)
     throw Error("the .npy header's shape is malformed");
+  checkRank(shape.size());
   return shape;
+}
+
+static bool isInFortranOrder(std::string_view header) {
+  std::string_view flag = findValue(header, "fortran_order");
+  if (!flag.starts_with("True") && !flag.starts_with("False"))
+    throw Error("the .npy header's order is neither True nor False");
+  return flag.starts_with("True");
 }
 
 /// Splits a file into its header and its data.
 static std::pair<std::string_view, Bytes> splitFile(Bytes file) {
   std::string_view text = asText(file);
-  if (text.starts_with("PK"))
-    throw Error("this is a zip archive, such as .npz; save one array with "
-                "numpy.save");
   if (!text.starts_with(kMagic))
-    throw Error("not a .npy file");
+    throw Error("{}", describeWrongFile("a .npy file", text));
   constexpr size_t prefix = kMagic.size() + 2;
   if (text.size() < prefix + sizeof(uint32_t))
     throw Error("the .npy file is truncated");
@@ -76,6 +86,9 @@ static std::pair<std::string_view, Bytes> splitFile(Bytes file) {
   size_t lengthSize = major == 1 ? 2 : 4;
   uint32_t length = 0;
   std::memcpy(&length, text.data() + prefix, lengthSize);
+  if (length > kMaxDescriptionBytes)
+    throw Error("the .npy header has {} bytes, and the limit is {}", length,
+                kMaxDescriptionBytes);
   size_t start = prefix + lengthSize;
   if (length > text.size() - start)
     throw Error("the .npy file is truncated");
@@ -111,7 +124,7 @@ Tensor readNpy(Bytes file, const ElementType *expected) {
 
   Tensor tensor(type);
   std::byte *out = tensor.buffer.data();
-  if (findValue(header, "fortran_order").starts_with("True"))
+  if (isInFortranOrder(header))
     copyFromFortranOrder(data, tensor);
   else
     std::ranges::copy(data, out);

@@ -1,10 +1,12 @@
 #include "rlx/Runtime/Core/Parameters.h"
 
 #include "rlx/Runtime/Core/Error.h"
-
-#include <nlohmann/json.hpp>
+#include "rlx/Runtime/Core/FileKind.h"
+#include "rlx/Runtime/Core/JSON.h"
+#include "rlx/Runtime/Limits.h"
 
 #include <cstring>
+#include <filesystem>
 #include <utility>
 
 using nlohmann::json;
@@ -44,6 +46,7 @@ static Parameters::Entry readEntry(const json &description, Bytes data) {
   entry.dtype = description.at("dtype");
   TensorType &type = entry.view.type;
   type = {findSafetensorsType(entry.dtype), getSizes(description.at("shape"))};
+  checkRank(type.shape.size());
   std::vector<int64_t> range = getSizes(description.at("data_offsets"));
   if (range.size() != 2 || range[0] > range[1])
     throw Error("expected `data_offsets` to be a start and an end");
@@ -62,39 +65,93 @@ static std::pair<Bytes, Bytes> splitFile(Bytes file) {
   uint64_t headerSize = 0;
   if (file.size() <= sizeof(headerSize) ||
       asText(file)[sizeof(headerSize)] != '{')
-    throw Error("not a safetensors file");
+    throw Error("{}", describeWrongFile("a safetensors file", asText(file)));
   std::memcpy(&headerSize, file.data(), sizeof(headerSize));
   file = file.subspan(sizeof(headerSize));
+  if (headerSize > kMaxHeaderBytes)
+    throw Error("the safetensors header has {} bytes, and the limit is {}",
+                headerSize, kMaxHeaderBytes);
   if (headerSize > file.size())
     throw Error("the file is truncated: its header has {} bytes, of {}",
                 file.size(), headerSize);
   return {file.first(headerSize), file.subspan(headerSize)};
 }
 
-Metadata Parameters::load(const std::string &path) {
+/// The length that a safetensors file starts with has zeros, and text has none.
+static bool isIndex(std::string_view file) {
+  size_t start = file.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  return start != std::string_view::npos && file[start] == '{' &&
+         file.substr(0, sizeof(uint64_t)).find('\0') == std::string_view::npos;
+}
+
+Metadata Parameters::load(const std::shared_ptr<FileContents> &file) {
+  std::pair<Bytes, Bytes> parts = splitFile(file->getBytes());
+  json header = about("malformed safetensors header",
+                      [&] { return parseJSON(asText(parts.first)); });
   Metadata metadata;
-  std::shared_ptr<FileContents> file = FileContents::read(path);
-  about(path, [&] {
-    std::pair<Bytes, Bytes> parts = splitFile(file->getBytes());
-    try {
-      json header = json::parse(asText(parts.first));
-      for (const auto &item : header["__metadata__"].items())
-        if (item.value().is_string())
-          metadata[item.key()] = item.value();
-      header.erase("__metadata__");
-      for (const auto &item : header.items()) {
-        Entry entry = about(fmt::format("tensor '{}'", item.key()), [&] {
-          return readEntry(item.value(), parts.second);
-        });
-        entry.file = file;
-        if (!entries.emplace(item.key(), std::move(entry)).second)
-          throw Error("an earlier file also has a tensor '{}'", item.key());
-      }
-    } catch (const json::exception &error) {
-      throw Error("malformed safetensors header: {}", error.what());
+  Parameters added;
+  try {
+    for (const auto &item : header["__metadata__"].items())
+      if (item.value().is_string())
+        metadata[item.key()] = item.value();
+    header.erase("__metadata__");
+    for (const auto &item : header.items()) {
+      Entry entry = about(fmt::format("tensor '{}'", item.key()), [&] {
+        return readEntry(item.value(), parts.second);
+      });
+      entry.file = file;
+      added.add(item.key(), std::move(entry));
     }
-  });
+  } catch (const json::exception &error) {
+    throw Error("malformed safetensors header: {}", error.what());
+  }
+  take(added);
   return metadata;
+}
+
+/// The index decides which shard a tensor is taken from, should two have it.
+void Parameters::loadShards(std::string_view index, const std::string &folder) {
+  json root = parseJSON(index);
+  auto map = root.find("weight_map");
+  if (map == root.end() || !map->is_object())
+    throw Error("not a safetensors file: it is JSON, but has no `weight_map` "
+                "as the index of shards has");
+  std::map<std::string, Parameters> shards;
+  Parameters added;
+  for (const auto &item : map->items()) {
+    if (!item.value().is_string())
+      throw Error("expected the name of a file for '{}'", item.key());
+    std::string path = std::filesystem::path(folder.empty() ? "." : folder) /
+                       item.value().get<std::string>();
+    if (!shards.contains(path)) {
+      std::shared_ptr<FileContents> file = FileContents::read(path);
+      about(path, [&] { shards[path].load(file); });
+    }
+    const Entry *entry = shards[path].find(item.key());
+    if (!entry)
+      throw Error("the index has '{}' in '{}', which lacks it", item.key(),
+                  path);
+    added.add(item.key(), *entry);
+  }
+  take(added);
+}
+
+Metadata Parameters::load(const std::string &path) {
+  std::shared_ptr<FileContents> file = FileContents::read(path);
+  return about(path, [&] {
+    std::string_view text = asText(file->getBytes());
+    if (!isIndex(text))
+      return load(file);
+    loadShards(text, std::filesystem::path(path).parent_path());
+    return Metadata();
+  });
+}
+
+void Parameters::take(Parameters &other) {
+  for (const auto &[name, entry] : other.entries)
+    if (entries.contains(name))
+      throw Error("an earlier file also has a tensor '{}'", name);
+  entries.merge(other.entries);
 }
 
 void Parameters::add(const std::string &name, Entry entry) {
@@ -138,7 +195,12 @@ void saveSafetensors(const std::string &path,
                         {"shape", type.shape},
                         {"data_offsets", {start, end}}};
   }
-  std::string text = header.dump();
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const json::exception &) {
+    throw Error("cannot write '{}': a name is not UTF-8", path);
+  }
   uint64_t size = alignUp(std::ssize(text), sizeof(size));
   text.resize(size, ' ');
   OutputFile file(path);

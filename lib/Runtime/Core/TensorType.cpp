@@ -1,6 +1,7 @@
 #include "rlx/Runtime/Core/TensorType.h"
 
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Limits.h"
 
 #include <algorithm>
 #include <charconv>
@@ -73,6 +74,7 @@ TensorType TensorType::parse(std::string_view text) {
     type.shape.push_back(extent);
     rest.remove_prefix(x + 1);
   }
+  checkRank(type.shape.size());
   type.element = findElementType(rest);
   if (!type.element)
     throw Error("'{}' is not a tensor type, such as 2x3xf32", text);
@@ -120,6 +122,11 @@ bool TensorView::overlaps(const TensorView &other) const {
   std::less<> isBefore;
   return isBefore(data, other.data + other.type.getByteSize()) &&
          isBefore(other.data, data + type.getByteSize());
+}
+
+void checkRank(size_t rank) {
+  if (rank > kMaxRank)
+    throw Error("a tensor has rank {}, and the limit is {}", rank, kMaxRank);
 }
 
 int64_t multiplySizes(int64_t size, std::span<const int64_t> factors) {

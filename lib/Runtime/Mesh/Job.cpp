@@ -34,11 +34,11 @@ Job::Job(JobOptions given)
       watchdog(options.timeout, options.onStuck) {
   startMPI(options.timeout, options.makesWindows);
   join();
-  closer.emplace([this] { closeQuietly(); });
+  closer.emplace([this] { closeQuietly(*this); });
   try {
     checkFingerprints();
   } catch (...) {
-    closeQuietly();
+    closeQuietly(*this);
     throw;
   }
 }
@@ -290,14 +290,6 @@ void Job::close() {
   leave();
   if (communicator != MPI_COMM_NULL && isMPIUsable())
     MPI_Comm_free(&communicator);
-}
-
-void Job::closeQuietly() noexcept {
-  try {
-    close();
-  } catch (...) {
-    abandonMPI();
-  }
 }
 
 } // namespace rlxrt

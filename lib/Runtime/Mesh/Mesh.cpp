@@ -23,7 +23,7 @@ void Mesh::connect(std::optional<Neighbours> neighbours) {
   stream.reset();
   stream.emplace(job, transport, neighbours);
   // After the stream's own, so that it runs before them.
-  closer.emplace([this] { closeQuietly(); });
+  closer.emplace([this] { closeQuietly(*this); });
 }
 
 Stream &Mesh::getStream() {
@@ -186,14 +186,6 @@ void Mesh::close(const std::string &failure) {
   job.close();
   if (!failure.empty() && !isMPIUsable())
     throw Error("{}", failure);
-}
-
-void Mesh::closeQuietly() noexcept {
-  try {
-    close();
-  } catch (...) {
-    abandonMPI();
-  }
 }
 
 } // namespace rlxrt

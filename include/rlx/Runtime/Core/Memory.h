@@ -9,6 +9,10 @@
 
 namespace rlxrt {
 
+/// The bytes that the machine has, with its swap, or that its container may
+/// use. Linux grants more than that, and kills the process when it is touched.
+int64_t getMemoryLimit();
+
 /// An uninitialized block, aligned to a cache line. Large ones ask for huge
 /// pages, since streaming through weights is otherwise bound by TLB misses.
 class Buffer {
@@ -21,11 +25,14 @@ public:
   Buffer &operator=(Buffer &&other) noexcept;
   ~Buffer();
 
-  /// Makes room for `size` bytes. Growing discards the contents.
+  /// Makes room for `size` bytes. Growing discards the contents. Throws if all
+  /// buffers together would pass the memory limit.
   std::byte *reserve(int64_t size);
   std::byte *data() const { return pointer; }
 
 private:
+  void release();
+
   std::byte *pointer = nullptr;
   int64_t capacity = 0;
 };

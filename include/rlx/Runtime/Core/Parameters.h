@@ -24,8 +24,11 @@ public:
     std::shared_ptr<const void> owner;
   };
 
-  /// Adds the tensors of a file. Throws if it is malformed or repeats a name.
+  /// Adds the tensors of a safetensors file, or of the shards that an index
+  /// names. Throws, and adds none, if one is malformed or repeats a name.
   Metadata load(const std::string &path);
+  /// Likewise for the contents of one safetensors file.
+  Metadata load(const std::shared_ptr<FileContents> &file);
   /// Throws if the name is taken.
   void add(const std::string &name, Entry entry);
   void add(const std::string &name, const SharedTensor &tensor) {
@@ -37,6 +40,8 @@ public:
   std::vector<std::string> getNames() const;
 
 private:
+  void loadShards(std::string_view index, const std::string &folder);
+  void take(Parameters &other);
   std::map<std::string, Entry> entries;
 };
 

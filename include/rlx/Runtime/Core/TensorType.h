@@ -63,6 +63,9 @@ struct TensorType {
   std::vector<int64_t> shape;
 };
 
+/// Throws if no tensor may have so many axes.
+void checkRank(size_t rank);
+
 /// `size` times each of `factors`. Throws if one is negative, or on overflow.
 int64_t multiplySizes(int64_t size, std::span<const int64_t> factors);
 

@@ -36,6 +36,17 @@ std::future<void> startBlocking(std::function<void()> call);
 void abandonMPI();
 bool isMPIUsable();
 
+/// Closes what holds parts of MPI, for a destructor. If that fails, MPI is
+/// abandoned.
+template <typename Closable>
+void closeQuietly(Closable &closable) noexcept {
+  try {
+    closable.close();
+  } catch (...) {
+    abandonMPI();
+  }
+}
+
 /// Held while a mesh is used. It throws if another thread is using any, since
 /// waiting for that one would have no deadline.
 class MPILock {

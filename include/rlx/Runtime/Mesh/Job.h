@@ -72,7 +72,7 @@ public:
   explicit Job(JobOptions options);
   Job(const Job &) = delete;
   Job &operator=(const Job &) = delete;
-  ~Job() { closeQuietly(); }
+  ~Job() { closeQuietly(*this); }
 
   int getRank() const { return rank; }
   int getSize() const { return static_cast<int>(peers.size()); }
@@ -146,7 +146,6 @@ public:
   void leave(const std::string &failure = {});
   /// Leaves, and releases the communicator. Any later call does nothing.
   void close();
-  void closeQuietly() noexcept;
 
 private:
   enum class State : uint8_t { Open, Leaving, Parting, Left };

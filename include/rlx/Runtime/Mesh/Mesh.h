@@ -35,7 +35,7 @@ public:
   Mesh(JobOptions options, TransportKind transport);
   Mesh(const Mesh &) = delete;
   Mesh &operator=(const Mesh &) = delete;
-  ~Mesh() { closeQuietly(); }
+  ~Mesh() { closeQuietly(*this); }
 
   Job &getJob() { return job; }
   Stream &getStream();
@@ -64,7 +64,6 @@ public:
 
 private:
   static JobOptions addTransport(JobOptions options, TransportKind transport);
-  void closeQuietly() noexcept;
   void requireCoordinator(bool isWanted, std::string_view action) const;
   template <typename Action>
   auto endStreamOnFailure(Action action);

@@ -85,7 +85,8 @@ public:
     std::conditional_t<std::is_floating_point_v<T>, double, int64_t> wide = 0;
     take(sizeof(wide)).copy(reinterpret_cast<char *>(&wide), sizeof(wide));
     value = static_cast<T>(wide);
-    if (std::is_integral_v<T> && static_cast<decltype(wide)>(value) != wide)
+    if (!std::is_floating_point_v<T> &&
+        static_cast<decltype(wide)>(value) != wide)
       throw Error("the message has a number out of range");
   }
   void read(std::string &text) { text = take(readLength()); }
@@ -95,6 +96,7 @@ public:
     if (!type.element)
       throw Error("the message has an unknown element type");
     read(type.shape);
+    checkRank(type.shape.size());
   }
   template <typename T>
   void read(std::vector<T> &list) {

@@ -15,6 +15,7 @@ rlx_add_library(RLXTransforms
   Autodiff/Tape.cpp
   Balance.cpp
   Band.cpp
+  CheckLimits.cpp
   Partition.cpp
   Raise.cpp
   RaiseActivations.cpp

@@ -1,8 +1,7 @@
 #include "TrainSpec.h"
 
 #include "rlx/Runtime/Core/Error.h"
-
-#include <nlohmann/json.hpp>
+#include "rlx/Runtime/Core/JSON.h"
 
 #include <filesystem>
 #include <set>
@@ -208,11 +207,7 @@ static TrainSpec readSpec(const json &root,
 }
 
 TrainSpec TrainSpec::parse(std::string_view text, const std::string &folder) {
-  try {
-    return readSpec(json::parse(text), folder);
-  } catch (const json::exception &error) {
-    throw Error("the job is not JSON: {}", error.what());
-  }
+  return readSpec(parseJSON(text), folder);
 }
 
 } // namespace rlxrt

@@ -3,6 +3,15 @@
 
 include "mlir/Pass/PassBase.td"
 
+def CheckLimitsPass : Pass<"rlx-check-limits", "ModuleOp"> {
+  let summary = "Refuses a program that is past the [limits](../limits.md)";
+  let description = [{
+    Checks the rank of each tensor, and for each function how deeply its regions
+    and calls nest and how many ops it has once those are inlined. It starts
+    `--rlx-import`, and takes any dialect.
+  }];
+}
+
 def RaisePass : Pass<"rlx-raise", "ModuleOp"> {
   let summary = "Recognises composite ops that a front end spelled out";
   let description = [{

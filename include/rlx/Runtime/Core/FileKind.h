@@ -1,0 +1,19 @@
+#ifndef RLX_RUNTIME_CORE_FILEKIND_H
+#define RLX_RUNTIME_CORE_FILEKIND_H
+
+#include <string>
+#include <string_view>
+
+namespace rlxrt {
+
+/// Says what a file is and what to do with it, if it is of a format that people
+/// give in the place of another. Empty for any other, such as MLIR text.
+std::string_view describeFileKind(std::string_view contents);
+
+/// The message for a file that is not `expected`, like `a .npy file`.
+std::string describeWrongFile(std::string_view expected,
+                              std::string_view contents);
+
+} // namespace rlxrt
+
+#endif // RLX_RUNTIME_CORE_FILEKIND_H
