@@ -19,6 +19,7 @@ import model as gpt2
 from calls import bench_call
 from decoding import bench_decoding
 from footprint import bench_footprint
+from growth import bench_depth, bench_endurance
 from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
 from measure import Array, Comparison, Program, compare, draw_weights
@@ -95,6 +96,8 @@ OTHERS = [
     bench_threads,
     bench_decoding,
     bench_footprint,
+    bench_depth,
+    bench_endurance,
     bench_pipeline,
     bench_transport,
     bench_rank_memory,

@@ -91,6 +91,12 @@ void Scanner::skipToken() {
 std::string Scanner::scan() {
   while (!rest.empty()) {
     size_t before = rest.size();
+    // MLIR's parser takes quadratic time for a shape.
+    if (rest.starts_with("<") &&
+        rest.take_front(rest.find_first_not_of("0123456789?x", 1)).count('x') >
+            rlxrt::kMaxRank)
+      return "a tensor has a rank above the limit of " +
+             std::to_string(rlxrt::kMaxRank);
     skipToken();
     if (depth > rlxrt::kMaxNesting)
       return "brackets are nested more than " +

@@ -15,6 +15,7 @@ from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("RLX_BUILD_DIR", ROOT / "build")) / "bin"
+IS_SANITIZED = "RLX_SANITIZER" in os.environ
 BF16 = np.dtype(ml_dtypes.bfloat16)
 MODES = ("cpu", "interpreter", "constants", "generic")
 TOLERANCES = {BF16: 2e-2, np.dtype("f2"): 2e-3, np.dtype("f4"): 2e-5, np.dtype("f8"): 1e-12}

@@ -227,3 +227,26 @@ def test_the_digits_example(tmp_path):
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"([\d.]+)% of", done.stdout)[1]) >= 97
     assert (tmp_path / "loss.png").stat().st_size > 1000
+
+
+def test_a_job_from_windows_with_names_that_are_not_ascii(tmp_path):
+    (folder := tmp_path / "mes données").mkdir()
+    job = write_job(folder, 12) | {"learning_rate": [0.1, 0.05], "module": "le modèle.mlir"}
+    (folder / "m.mlir").rename(folder / job["module"])
+    text = json.dumps(job, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    (folder / "job.json").write_bytes(text.encode("utf-8-sig"))
+    assert train(1, folder).returncode == 0
+    check_against_pytorch(folder, torch.optim.SGD, np.arange(48).reshape(4, 12))
+
+    (folder / "job.json").write_bytes(text.encode("utf-16"))
+    assert "it is text in UTF-16; save it as UTF-8" in train(1, folder).stderr
+    (folder / "job.json").write_text(text.replace("{", '{"output": "other",', 1))
+    assert "the key 'output' is given twice" in train(1, folder).stderr
+
+
+def test_the_report_is_in_seconds(tmp_path):
+    write_job(tmp_path, 12)
+    start = time.perf_counter()
+    done = train(1, tmp_path)
+    compute = re.search(r"compute ([\d.]+) s", done.stdout + done.stderr)
+    assert float(compute[1]) <= time.perf_counter() - start

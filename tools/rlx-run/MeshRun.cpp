@@ -4,6 +4,7 @@
 #include "Timing.h"
 
 #include "rlx/Runtime/Core/Error.h"
+#include "rlx/Runtime/Core/FileKind.h"
 #include "rlx/Runtime/Core/Stage.h"
 
 #include <algorithm>
@@ -231,7 +232,8 @@ void runTraining(const Flags &flags) {
       if (isFirst)
         job = asText(FileContents::read(flags.train)->getBytes());
       if (job.find('\0') != std::string::npos)
-        throw Error("the job '{}' is not text in UTF-8", flags.train);
+        throw Error("{}: {}", flags.train,
+                    describeWrongFile("a job's JSON in UTF-8", job));
       board = loadBoard(flags, rank);
       if (!board)
         loader = makeCompilingLoader(flags, rank);

@@ -45,6 +45,9 @@ FailureOr<std::string> rlx::linkObjects(ArrayRef<SmallString<0>> objects,
   if (std::error_code error = fs::createUniqueDirectory("rlx", folder))
     return fail("no temporary folder: " + error.message());
   llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(folder); });
+  // TMPDIR may be relative, and start as a flag or a file of flags does.
+  if (std::error_code error = fs::make_absolute(folder))
+    return fail("no temporary folder: " + error.message());
   std::string output = (folder + "/program.so").str(),
               log = (folder + "/log").str();
   SmallVector<std::string> command{*linker,       "-shared", "--as-needed",

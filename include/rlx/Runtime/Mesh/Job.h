@@ -76,7 +76,6 @@ public:
 
   int getRank() const { return rank; }
   int getSize() const { return static_cast<int>(peers.size()); }
-  Seconds getTimeout() const { return options.timeout; }
   Seconds getTimeWaited() const { return timeWaited; }
   Watchdog &getWatchdog() { return watchdog; }
   MPI_Comm getCommunicator() const { return communicator; }

@@ -222,7 +222,7 @@ Trainer::run(const std::function<void(const TrainProgress &)> &onProgress) {
     Seconds waited = job.getTimeWaited() - waitedBefore,
             sinceTold = end - lastTold;
     report.samples += shard.getBatchSize();
-    report.computeSeconds += (end - start - waited).count();
+    report.computeSeconds += (Seconds(end - start) - waited).count();
     report.communicationSeconds += waited.count();
 
     if (!spec.checkpoint.empty() &&
