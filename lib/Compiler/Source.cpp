@@ -25,6 +25,13 @@ OwningOpRef<ModuleOp> Source::parse() {
   return parseSourceFile<ModuleOp>(sources, &context);
 }
 
+llvm::Error Source::getError() const {
+  if (!diagnostics.getText().empty())
+    return llvm::createStringError(diagnostics.getText());
+  return llvm::createStringError(bytes.getBufferIdentifier() + ": " +
+                                 kSilentFailure);
+}
+
 LogicalResult rlx::runPasses(ModuleOp module,
                              function_ref<void(PassManager &)> build) {
   PassManager pm(module.getContext());

@@ -19,9 +19,7 @@ public:
 
   OwningOpRef<ModuleOp> parse();
   /// All the diagnostics so far.
-  llvm::Error getError() const {
-    return llvm::createStringError(diagnostics.getText());
-  }
+  llvm::Error getError() const;
 
 private:
   llvm::MemoryBufferRef bytes;

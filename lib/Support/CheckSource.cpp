@@ -47,6 +47,32 @@ private:
 
 } // namespace
 
+/// What `text` starts with, if MLIR 22's parser would crash or hang on that.
+static std::string findHazard(StringRef text) {
+  // It takes quadratic time for a shape.
+  if (text.starts_with("<") &&
+      text.take_front(text.find_first_not_of("0123456789?x", 1)).count('x') >
+          rlxrt::kMaxRank)
+    return "a tensor has a rank above the limit of " +
+           std::to_string(rlxrt::kMaxRank);
+  // It makes room for all the results up to the one that is used.
+  constexpr size_t maxDigits = 6;
+  if (text.consume_front("#"))
+    return text.take_while(llvm::isDigit).size() > maxDigits
+               ? "no op has that many results"
+               : "";
+  // It takes the width of an array's element type, whatever that is. A number
+  // starts an array of the LLVM dialect.
+  if (!text.consume_front("array") || !(text = text.ltrim()).consume_front("<"))
+    return "";
+  StringRef element = text.ltrim().take_while(llvm::isAlnum);
+  if (llvm::is_contained({"i1", "i8", "i16", "i32", "i64", "f32", "f64"},
+                         element) ||
+      (!element.empty() && llvm::isDigit(element.front())))
+    return "";
+  return "expected an array of i1, i8, i16, i32, i64, f32 or f64";
+}
+
 void Scanner::skipString() {
   // A literal may be gigabytes long, so this searches rather than steps.
   for (bool isEscaped = true; isEscaped && !rest.empty();) {
@@ -91,12 +117,8 @@ void Scanner::skipToken() {
 std::string Scanner::scan() {
   while (!rest.empty()) {
     size_t before = rest.size();
-    // MLIR's parser takes quadratic time for a shape.
-    if (rest.starts_with("<") &&
-        rest.take_front(rest.find_first_not_of("0123456789?x", 1)).count('x') >
-            rlxrt::kMaxRank)
-      return "a tensor has a rank above the limit of " +
-             std::to_string(rlxrt::kMaxRank);
+    if (std::string hazard = findHazard(rest); !hazard.empty())
+      return hazard;
     skipToken();
     if (depth > rlxrt::kMaxNesting)
       return "brackets are nested more than " +

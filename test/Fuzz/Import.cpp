@@ -42,8 +42,9 @@ static Importer &getImporter() {
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   llvm::MemoryBufferRef input({data, size}, "input");
-  // The reader of bytecode is MLIR's own.
-  if (isBytecode(input) || llvm::errorToBool(rlx::checkSource(input)))
+  // The readers of bytecode and of TOSA are MLIR's own.
+  if (isBytecode(input) || input.getBuffer().contains("tosa.") ||
+      llvm::errorToBool(rlx::checkSource(input)))
     return -1;
   auto &[context, passes] = getImporter();
   bool hasError = false;

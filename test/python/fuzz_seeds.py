@@ -153,9 +153,8 @@ def read_conformance():
     ones = {"f": "1.0", "b": "1.0", "c": "(1.0,1.0)"}
     for paths in by_op.values():
         for path in paths[:: len(paths) // 4 + 1]:
-            yield re.sub(
-                literal, lambda m: f"dense<{ones.get(m[2][0], '1')}> : {m[1]}", path.read_text()
-            )
+            text = re.sub(r"//.*\n| {(jax|mhlo)\.[^}]*}(?! {)", "", path.read_text())
+            yield re.sub(literal, lambda m: f"dense<{ones.get(m[2][0], '1')}> : {m[1]}", text)
 
 
 def print_from_torch():

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import rlx
+from harness import IS_SANITIZED
 
 
 def find_library(name):
@@ -17,6 +18,7 @@ def find_library(name):
     return subprocess.check_output(command, text=True).strip()
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="this Python has a sanitizer's runtime already")
 @pytest.mark.skipif(not shutil.which("clang++-22"), reason="needs Clang's sanitizer runtime")
 def test_compiled_graphs_misuse_and_leak_no_memory():
     libraries = [f"libclang_rt.asan-{platform.machine()}.so", "libstdc++.so"]

@@ -35,8 +35,11 @@ int main(int argc, char **argv) {
   if (report(input ? rlx::checkSource(*input) : llvm::createStringError(error)))
     return EXIT_FAILURE;
   llvm::raw_string_ostream stream(output);
+  uint64_t numPrinted = llvm::errs().tell();
   bool hasFailed = failed(
       MlirOptMain(stream, rlx::normalizeSource(*input), registry, config));
+  if (hasFailed && llvm::errs().tell() == numPrinted)
+    llvm::errs() << inputPath << ": " << rlx::kSilentFailure << '\n';
   // The parts of a split input that have passed are printed regardless.
   if (!hasFailed || outputPath == "-") {
     llvm::outs().flush();

@@ -6,6 +6,10 @@
 
 namespace mlir::rlx {
 
+/// Some of MLIR's parsers, such as TOSA's, can fail without a diagnostic.
+constexpr llvm::StringLiteral kSilentFailure =
+    "error: an op is malformed, and MLIR does not say which";
+
 /// Refuses what MLIR's parser must not be given: a file of another format,
 /// which the error names, and text that is nested too deeply for the stack.
 llvm::Error checkSource(llvm::MemoryBufferRef source);

@@ -117,8 +117,8 @@ static Results pad(Call &b, Term x, const Shape &amounts, StringRef modeName,
     return b.fail("expected a mode, and two amounts for each of the last axes");
   Shape low(x.rank(), 0), high = low, extents = x.shape();
   for (size_t i = 0; i < amounts.size(); i += 2) {
-    low.end()[-1 - i / 2] = amounts[i];
-    high.end()[-1 - i / 2] = amounts[i + 1];
+    low.rbegin()[i / 2] = amounts[i];
+    high.rbegin()[i / 2] = amounts[i + 1];
   }
   auto positive = [](const Shape &list) {
     return llvm::map_to_vector<4>(list, [](Index n) { return max(n, 0); });

@@ -16,7 +16,10 @@ Value TensorBuilder::scalar(TypedAttr value) { return full({}, value); }
 Value TensorBuilder::scalar(Type elementType, double value) {
   if (isa<FloatType>(elementType))
     return scalar(getFloatAttr(elementType, value));
-  APInt bits(64, static_cast<int64_t>(value), /*isSigned=*/true);
+  // The number may be a user's, and out of range. This saturates.
+  APSInt bits(64, /*isUnsigned=*/false);
+  bool isExact = false;
+  APFloat(value).convertToInteger(bits, APFloat::rmTowardZero, &isExact);
   return scalar(getIntegerAttr(
       elementType, bits.trunc(elementType.getIntOrFloatBitWidth())));
 }
