@@ -1,4 +1,4 @@
-"""Measures what must not grow faster than it should: a compile, and a process that goes on calling."""
+"""Measures how a compile grows with the layers, and a process with its calls."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def bench_endurance(_: Path, __: int) -> None:
     """Each call has its own number of rows, and its result is checked."""
     x, w = draw(64, 256), draw(256, 256) / 16
     expected = np.tanh(x @ w)
-    graph = rlx.compile(lambda xs: rlx.ops.unary(xs[0] @ xs[1], kind="tanh"), shapeless=True)
+    graph = rlx.compile(lambda xs: rlx.ops.unary("tanh", xs[0] @ xs[1]), shapeless=True)
 
     def count_wrong(thread: int) -> int:
         sizes = [2 + (thread + call) % 63 for call in range(1000)]

@@ -16,6 +16,8 @@ if(RLX_SANITIZER STREQUAL "address")
     -fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth,indirect-calls
     -fno-omit-frame-pointer -gline-tables-only)
   add_link_options(-fsanitize=address,undefined)
+  # This check reads the bytes before a function, and generated code has none.
+  set(RLX_CALLS_GENERATED_CODE -fno-sanitize=function)
 elseif(RLX_SANITIZER STREQUAL "thread")
   add_compile_options(-fsanitize=thread -gline-tables-only)
   add_link_options(-fsanitize=thread)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import numpy as np
 from cases import Checked, Timed, list_checked, list_timed, make_values
 
 HERE = Path(__file__).resolve().parent
-BUILD = HERE.parents[1] / "build"
+BUILD = Path(os.environ.get("RLX_BUILD_DIR", HERE.parents[1] / "build"))
 # The run takes the first that its GPU loads.
 TARGETS = "cuda:sm_90,cuda:sm_80,rocm:gfx942,rocm:gfx90a,rocm:gfx1100"
 MAX_BYTES = 40 << 20

@@ -42,8 +42,9 @@ static Importer &getImporter() {
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   llvm::MemoryBufferRef input({data, size}, "input");
-  // The readers of bytecode and of TOSA are MLIR's own.
-  if (isBytecode(input) || input.getBuffer().contains("tosa.") ||
+  // The readers of bytecode, of linalg and of TOSA are MLIR's own.
+  StringRef text = input.getBuffer();
+  if (isBytecode(input) || text.contains("linalg.") || text.contains("tosa.") ||
       llvm::errorToBool(rlx::checkSource(input)))
     return -1;
   auto &[context, passes] = getImporter();

@@ -10,9 +10,12 @@ using namespace rlxrt;
 /// Counts this thread's calls of operator new.
 static thread_local int64_t numAllocations = 0;
 
-void *operator new(size_t size) {
+void *operator new(size_t size, const std::nothrow_t &) noexcept {
   ++numAllocations;
-  if (void *memory = std::malloc(size))
+  return std::malloc(size);
+}
+void *operator new(size_t size) {
+  if (void *memory = operator new(size, std::nothrow))
     return memory;
   throw std::bad_alloc();
 }

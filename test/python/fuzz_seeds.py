@@ -122,7 +122,7 @@ def stablehlo():
 
 
 def torch():
-    return read_lit("Conversion/TorchToRLX/*.mlir", "Conversion/LinalgToRLX/*.mlir")
+    return (text for text in read_lit("Conversion/TorchToRLX/*.mlir") if "!torch." in text)
 
 
 def print_from_jax():

@@ -26,7 +26,7 @@ def test_a_random_program_agrees_with_the_interpreter(worker, seed):
 
 def test_the_programs_have_every_feature():
     text = "".join(generate(Choices(seed)).text for seed in range(90))
-    ops = "expand narrow transpose reduce gather matmul if while scan".split()
+    ops = ["expand", "narrow", "transpose", "reduce", "gather", "matmul", "if", "while", "scan"]
     assert all(f"rlx.{op} " in text for op in ops)
     assert all(extent in text for extent in ("?x", "x0x", "x17x"))
     arrays = [a.array for seed in range(90) for a in generate(Choices(seed)).arguments]

@@ -5,8 +5,7 @@ import re
 import shutil
 import struct
 import subprocess
-import sysconfig
-from pathlib import Path
+from importlib.metadata import distribution
 
 import pytest
 
@@ -22,7 +21,7 @@ CHIPS = {
     "rocm:gfx942": CDNA,
     "rocm:gfx1100": (r"v_wmma_f32_16x16x16_b?f16", "global_load_b128"),
 }
-NVDISASM = Path(sysconfig.get_path("platlib"), "nvidia/cu13/bin/nvdisasm")
+NVDISASM = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
 
 
 def make_program(op, result, *operands):

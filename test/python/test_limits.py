@@ -174,12 +174,12 @@ def test_more_than_2_to_the_31_elements():
         x, at = inputs
         y = x + x[-1:] * x[-1:]
         flat = y.reshape([x.shape[0] * x.shape[1]])
-        largest = rlx.ops.reduce(y, kind="max", axes=[1])
+        largest = y.max(1)
         return (
             y,
             largest,
             rlx.ops.gather(flat, at, axis=0),
-            rlx.ops.reduce(flat, kind="max", axes=[0]),
+            flat.max(),
         )
 
     y, largest, picked, overall = rlx.compile(graph).apply_multi([x, at])

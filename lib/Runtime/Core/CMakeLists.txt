@@ -26,3 +26,4 @@ target_include_directories(RLXRuntimeCore SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(RLXRuntimeCore
   PUBLIC fmt::fmt-header-only Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_options(RLXRuntimeCore PRIVATE ${RLX_CALLS_GENERATED_CODE})

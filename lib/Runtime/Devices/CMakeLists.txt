@@ -7,6 +7,7 @@ add_library(RLXRuntimeDevices STATIC
   Fiber.cpp
   WarpInstructions.cpp)
 target_link_libraries(RLXRuntimeDevices PUBLIC RLXRuntimeCore)
+target_compile_options(RLXRuntimeDevices PRIVATE ${RLX_CALLS_GENERATED_CODE})
 
 # A driver needs its vendor's header now, and its library only when it is used.
 find_path(CUDA_INCLUDE_DIR cuda.h

@@ -15,7 +15,9 @@ EPSILON = {"f32": 2.0**-23, "bf16": 2.0**-7, "f16": 2.0**-10, "f64": 2.0**-52}
 DTYPES = {"f32": "f4", "bf16": ml_dtypes.bfloat16, "f16": "f2", "f64": "f8", "i1": bool}
 DTYPES |= {f"{k}{8 * n}": f"{k[0]}{n}" for k in ("i", "ui") for n in (1, 2, 4, 8)}
 EXTENTS = (2, 1, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 64, 67, 130)
-MAX_ELEMENTS, MAX_RANK, MAX_BOUND = 12_000, 5, 30_000
+# With these, kernels are split among threads, and sums into blocks.
+LARGE_EXTENTS = (*EXTENTS, 48, 96, 257, 384, 520, 1031, 4099)
+MAX_RANK, MAX_BOUND, MAX_PRODUCTS = 5, 30_000, 10_000_000
 
 
 class Unsuitable(Exception):
@@ -107,6 +109,10 @@ class Builder:
         # What the current block sees, and what any op has read.
         self.visible, self.used = [], set()
         self.has_specials, self.has_dynamic, self.has_empty = map(choices.one_in, (3, 3, 8))
+        is_large = choices.one_in(6)
+        self.extents, self.max_elements = (
+            (LARGE_EXTENTS, 200_000) if is_large else (EXTENTS, 12_000)
+        )
 
     def fresh(self, value):
         self.count += 1
@@ -115,7 +121,7 @@ class Builder:
     def emit(self, op, operands, attributes, result, types=None):
         """By default an op's types are those of its operands, and then that of its result."""
         require(result.rank <= MAX_RANK)
-        require(math.prod(max(n, 1) for n in result.shape) <= MAX_ELEMENTS)
+        require(math.prod(max(n, 1) for n in result.shape) <= self.max_elements)
         require(result.bound <= MAX_BOUND and result.error <= max(result.bound, 1) / 4)
         result, names = self.fresh(result), [x.name for x in operands]
         types = types or f"{', '.join(x.type for x in operands)} -> {result.type}"
@@ -125,13 +131,13 @@ class Builder:
         return result
 
     def extent(self, may_be_dynamic=True):
-        n = 0 if self.has_empty and self.draw.one_in(5) else self.draw.of(*EXTENTS)
+        n = 0 if self.has_empty and self.draw.one_in(5) else self.draw.of(*self.extents)
         return Dynamic(n) if may_be_dynamic and self.has_dynamic and self.draw.one_in(3) else n
 
     def shape(self, rank):
         shape = []
         for _ in range(rank):
-            n, room = self.extent(), MAX_ELEMENTS // 4 // math.prod(max(m, 1) for m in shape)
+            n, room = self.extent(), self.max_elements // 4 // math.prod(max(m, 1) for m in shape)
             shape.append(like(min(n, room), n))
         return tuple(shape)
 
@@ -154,7 +160,7 @@ class Builder:
 
     def source(self, shape, element, *, span=None, may_be_special=True):
         """A new input, weight or constant of whole numbers, within `span` if that is given."""
-        require(len(shape) <= MAX_RANK and math.prod(shape) <= MAX_ELEMENTS)
+        require(len(shape) <= MAX_RANK and math.prod(shape) <= self.max_elements)
         bound = self.draw.of(2, 1, 4)
         value = self.fresh(Value("", tuple(shape), element, bound if element in EPSILON else 0))
         value, array = self.fill(value, *(span or (-bound, bound)), may_be_special)

@@ -132,7 +132,7 @@ def scan(b, depth):
     carries, length = list(map(as_carry, inits)), xs.shape[0]
     saves = [b.draw.one_in(2) and x.rank < 5 for x in carries]
     stacks = [x.to((length, *x.shape)) for x, saved in zip(carries, saves, strict=True) if saved]
-    require(all(math.prod(x.shape) <= 12_000 for x in stacks))
+    require(all(math.prod(x.shape) <= b.max_elements for x in stacks))
     results, names = name_results(b, carries + stacks)
     opening = f"{names} = rlx.scan inits({typed(b, inits)}) xs({typed(b, [xs])})"
     opening += f" length = {b.indices(length)} save_trajectory = {str(saves).lower()}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from .builder import EPSILON, Dynamic, Value, is_unit, like, mix, put, require
+from .builder import EPSILON, MAX_PRODUCTS, Dynamic, Value, is_unit, like, mix, put, require
 
 STEPS = []
 
@@ -18,9 +18,10 @@ def multiply(x, y):
     return x.bound * y.bound, x.error * (y.bound + y.error) + y.error * x.bound
 
 
-def sum_products(x, y, count):
+def sum_products(x, y, count, shape):
+    require(count * math.prod(shape) <= MAX_PRODUCTS)
     bound, error = multiply(x, y)
-    return mix(x, y).rounded(bound * count, error * count, 4)
+    return mix(x, y).rounded(bound * count, error * count, 4).to(shape)
 
 
 def add_up(x, count):
@@ -211,6 +212,7 @@ def gather(b, x):
 def scatter(b, x):
     axis, size = b.axis(x), b.extent()
     count, shape = x.shape[axis], put(x.shape, axis, size)
+    require(math.prod(shape) * count <= MAX_PRODUCTS)
     at = positions(b, [count], size)
     kind = b.draw.of("set", "max", "min", *(() if x.element == "i1" else ("add", "add", "new")))
     # Each addition may round.
@@ -235,8 +237,10 @@ def update(b, x):
 
 @step(1)
 def sort(b, x):
-    require(x.is_finite or not x.error)
-    b.emit("sort", [x], f"axis = {b.axis(x)}", x)
+    axis = b.axis(x)
+    # A target without it compares all pairs.
+    require((x.is_finite or not x.error) and math.prod(x.shape) * x.shape[axis] <= MAX_PRODUCTS)
+    b.emit("sort", [x], f"axis = {axis}", x)
 
 
 def reduce_axes(b, x, axes, keeps):
@@ -281,7 +285,7 @@ def matmul(b, x):
     else:
         depth, shape = x.shape[-1], put(x.shape, x.rank - 1, n)
         operands = [x, b.tame(b.obtain((*batch, depth, n), x.element))]
-    b.emit("matmul", operands, "", sum_products(*operands, depth).to(shape))
+    b.emit("matmul", operands, "", sum_products(*operands, depth, shape))
 
 
 @step(2)
@@ -299,13 +303,13 @@ def dot_general(b, x):
     roles = f"batch = {paired[:split]} x {theirs[:split]}"
     roles += f" contracting = {paired[split:]} x {theirs[split:]}"
     depth = math.prod(extents[split : len(paired)])
-    b.emit("dot_general", [x, y], roles, sum_products(x, y, depth).to(shape))
+    b.emit("dot_general", [x, y], roles, sum_products(x, y, depth, shape))
 
 
 def as_rank_4(b, x):
     require(x.element != "i1")
     if x.rank != 4 and b.draw.one_in(2):
-        x = b.source((b.draw.of(1, 2), b.draw.of(3, 8, 16, 20), *b.shape(2)), x.element)
+        x = b.source((b.draw.of(1, 2), b.draw.of(3, 8, 16, 20, 48), *b.shape(2)), x.element)
     require(2 <= x.rank <= 4)
     return b.tame(x if x.rank == 4 else b.reshape(x, (1,) * (4 - x.rank) + x.shape))
 
@@ -325,12 +329,12 @@ def convolution(b, x):
     channels = x.shape[1]
     require(channels and not isinstance(channels, Dynamic))
     groups = b.draw.of(1, 1, channels, 2 - channels % 2)
-    outputs = groups * b.draw.of(*((1, 2) if groups > 2 else (1, 3, 8, 17)))
+    outputs = groups * b.draw.of(*((1, 2) if groups > 2 else (1, 3, 8, 17, 48)))
     size = slide(x.shape[2:], kernel, stride, padding, dilation)
     require(all(size))
     # Whether the padding is multiplied by an infinite weight is left open.
     w = b.source((outputs, channels // groups, *kernel), x.element, may_be_special=False)
-    y = sum_products(x, w, math.prod(w.shape[1:])).to((x.shape[0], outputs, *size))
+    y = sum_products(x, w, math.prod(w.shape[1:]), (x.shape[0], outputs, *size))
     if channels >= 48 and y.is_float:  # Winograd's method is not exact.
         y = y.approximate(y.bound, y.error, 16)
     geometry = f"stride = {stride} padding = {padding} dilation = {dilation} groups = {groups}"
