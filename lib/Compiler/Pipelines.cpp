@@ -21,6 +21,8 @@ void rlx::buildImportPipeline(OpPassManager &pm) {
   pm.addPass(createInlineResourcesPass());
   pm.addPass(createExpandStableHLOCallsPass());
   // Inline first: JAX passes extents to its helper functions as tensors.
+  pm.addPass(createInlineCallsPass());
+  // For the calls that are left, and to erase the functions that are not.
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   pm.addPass(createConvertTorchToRLXPass());
   pm.addPass(createConvertLinalgToRLXPass());

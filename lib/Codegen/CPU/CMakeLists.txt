@@ -4,6 +4,7 @@ rlx_add_library(RLXCodegenCPU
   CPUBuilder.cpp
   CPUTarget.cpp
   EmitSharedObject.cpp
+  EntryPoint.cpp
   ExpandMath.cpp
   GenerateKernels.cpp
   HostToLLVM.cpp

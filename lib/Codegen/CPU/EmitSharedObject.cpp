@@ -1,16 +1,16 @@
+#include "EntryPoint.h"
 #include "Link.h"
 
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -44,20 +44,6 @@ createMachine(const CPUTarget &target, Location loc) {
       llvm::Reloc::PIC_));
 }
 
-/// An entry point spends its time in the kernels, and is not worth optimizing,
-/// unless it has loops whose kernels are better inlined.
-static void limitOptimization(llvm::Function &entry) {
-  constexpr unsigned maxInstructions = 40000;
-  entry.addFnAttr(llvm::Attribute::NoInline);
-  llvm::LoopInfo loops{llvm::DominatorTree(entry)};
-  if (loops.empty() || entry.getInstructionCount() > maxInstructions)
-    return entry.addFnAttr(llvm::Attribute::OptimizeNone);
-  for (llvm::Instruction &instruction : llvm::instructions(entry))
-    if (auto *call = dyn_cast<llvm::CallInst>(&instruction);
-        call && !loops.getLoopFor(call->getParent()))
-      call->setIsNoInline();
-}
-
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
                      const CPUTarget &target) {
   for (llvm::Function &function : module) {
@@ -77,7 +63,11 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
+  // Without this, passes ignore `optnone`.
+  llvm::PassInstrumentationCallbacks callbacks;
+  llvm::OptNoneInstrumentation skipsEntryPoints(/*DebugLogging=*/false);
+  skipsEntryPoints.registerCallbacks(callbacks);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
@@ -144,7 +134,8 @@ FailureOr<std::string> rlx::emitSharedObject(llvm::Module &program,
   llvm::StringMap<size_t> parts;
   SmallVector<SmallString<0>> objects(partition(program, parts));
 
-  // Threads cannot share an LLVM context, so each reads a copy.
+  // Threads cannot share an LLVM context, so each reads what it keeps of a
+  // copy.
   SmallString<0> bitcode;
   llvm::raw_svector_ostream stream(bitcode);
   if (objects.size() > 1)
@@ -153,13 +144,14 @@ FailureOr<std::string> rlx::emitSharedObject(llvm::Module &program,
     llvm::LLVMContext own;
     std::unique_ptr<llvm::Module> copy;
     if (part != 0)
-      copy = llvm::cantFail(
-          llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "rlx"), own));
+      copy = llvm::cantFail(llvm::getLazyBitcodeModule(
+          llvm::MemoryBufferRef(bitcode, "rlx"), own));
     llvm::Module &kept = copy ? *copy : program;
     for (llvm::Function &function : kept)
       if (function.hasExternalLinkage() &&
           parts.lookup(function.getName()) != part)
         function.deleteBody();
+    llvm::cantFail(kept.materializeAll());
     return emitObject(kept, target, loc, objects[part]);
   };
   if (failed(failableParallelForEachN(loc.getContext(), 0, objects.size(),

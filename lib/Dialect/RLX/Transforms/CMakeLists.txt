@@ -16,6 +16,7 @@ rlx_add_library(RLXTransforms
   Balance.cpp
   Band.cpp
   CheckLimits.cpp
+  InlineCalls.cpp
   Partition.cpp
   Raise.cpp
   RaiseActivations.cpp

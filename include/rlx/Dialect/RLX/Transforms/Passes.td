@@ -12,6 +12,15 @@ def CheckLimitsPass : Pass<"rlx-check-limits", "ModuleOp"> {
   }];
 }
 
+def InlineCallsPass : Pass<"rlx-inline-calls", "ModuleOp"> {
+  let summary = "Inlines the plain calls, in linear time";
+  let description = [{
+    MLIR's inliner moves the rest of the block for each call, which for a deep
+    model takes longer than all else. This inlines each call of a function that
+    has one block and is not recursive. `--inline` then has little left to do.
+  }];
+}
+
 def RaisePass : Pass<"rlx-raise", "ModuleOp"> {
   let summary = "Recognises composite ops that a front end spelled out";
   let description = [{
