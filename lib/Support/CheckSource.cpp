@@ -63,9 +63,10 @@ static std::string findHazard(StringRef text) {
                : "";
   // It takes the width of an array's element type, whatever that is. A number
   // starts an array of the LLVM dialect.
-  if (!text.consume_front("array") || !(text = text.ltrim()).consume_front("<"))
+  if (!text.consume_front("array") || !text.ltrim().starts_with("<"))
     return "";
-  StringRef element = text.ltrim().take_while(llvm::isAlnum);
+  StringRef element =
+      text.ltrim().drop_front().ltrim().take_while(llvm::isAlnum);
   if (llvm::is_contained({"i1", "i8", "i16", "i32", "i64", "f32", "f64"},
                          element) ||
       (!element.empty() && llvm::isDigit(element.front())))

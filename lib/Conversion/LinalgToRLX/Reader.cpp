@@ -73,9 +73,8 @@ Term Reader::extract(Term x, ArrayRef<Term> positions) {
   if (positions.empty())
     return x;
   Term offsets = positions.front();
-  for (auto [position, extent] :
-       llvm::drop_begin(llvm::zip_equal(positions, x.shape())))
-    offsets = offsets * number(extent) + position;
+  for (int64_t axis : llvm::seq<int64_t>(1, x.rank()))
+    offsets = offsets * number(x.extent(axis)) + positions[axis];
   return x.flatten().gather(offsets, 0);
 }
 

@@ -113,9 +113,9 @@ static Resize readResize(Call &b, Mode mode, size_t first) {
 static Term upsample(Call &b, Mode mode, Term x,
                      const std::optional<Sizes> &given) {
   Resize resize = readResize(b, mode, 2);
-  Shape sizes = given.value_or(Sizes());
+  Shape sizes = given.value_or(Sizes()), shape = x.shape();
   for (auto [extent, scale] :
-       llvm::zip(llvm::drop_begin(x.shape(), 2), resize.scales)) {
+       llvm::zip(llvm::drop_begin(shape, 2), resize.scales)) {
     if (given ||
         !b.require(scale > 0 && scale < 0x1p24, "expected sizes or scales"))
       break;
