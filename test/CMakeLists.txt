@@ -32,7 +32,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 
 if(RLX_SANITIZER STREQUAL "address" AND RLX_BUILD_PYTHON)
-  find_package(Python REQUIRED COMPONENTS Development.Embed)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Embed)
   add_executable(python python/Sanitized.c)
   # ASan looks for the C++ library's functions when it starts.
   set_target_properties(python PROPERTIES LINKER_LANGUAGE CXX)
