@@ -13,6 +13,11 @@ target_include_directories(rlx-unit-tests PRIVATE .)
 target_link_libraries(rlx-unit-tests PRIVATE
   GTest::gtest_main RLXRuntime ${RLX_COMPILER} fmt::fmt-header-only)
 
+if(RLX_SANITIZER STREQUAL "thread")
+  # That has an operator new, and so does the test that counts allocations.
+  target_link_options(rlx-unit-tests PRIVATE -fno-sanitize-link-c++-runtime)
+endif()
+
 # The header has to be C as well as C++.
 target_sources(rlx-unit-tests PRIVATE CAPI/FromC.c)
 

@@ -154,7 +154,7 @@ class Builder:
         specials = [np.nan, np.inf, -np.inf]
         if not value.is_float:
             specials = [np.iinfo(dtype).min, np.iinfo(dtype).max, np.iinfo(dtype).max // 3]
-        for at in rng.integers(0, array.size, 1 + array.size // 200) if array.size else ():
+        for at in rng.integers(0, array.size, 2 + array.size // 150) if array.size else ():
             array.flat[at] = specials[rng.integers(3)]
         return replace(value, is_finite=not value.is_float), array
 
