@@ -110,7 +110,6 @@ void Scanner::skipToken() {
     ++depth;
   else if (StringRef(")]}>").contains(letter))
     depth = std::max(depth - 1, 0);
-
   else if (letter == '%' || (letter == '\n' && depth == 0))
     defined = nullptr;
 }

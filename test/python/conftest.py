@@ -6,6 +6,7 @@ import random
 import pytest
 
 import harness
+from checkout import has_toolkit
 
 # A test that found its artifact in the cache would not test the compiler.
 os.environ["RLX_CACHE_MB"] = "0"
@@ -24,7 +25,7 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True)
 def emulated_gpu(request):
     target = getattr(request, "param", None)
-    if target and not harness.has_toolkit(target):
+    if target and not has_toolkit(target):
         pytest.skip("NVIDIA's toolkit is not installed")
     token = harness.GPU.set(target)
     yield

@@ -12,7 +12,8 @@ from unittest import mock
 import numpy as np
 from safetensors.numpy import save
 
-ROOT = Path(__file__).resolve().parents[2]
+from checkout import ROOT
+
 STORED = ROOT / "test/Compatibility/0.1"
 X = np.arange(6, dtype="f4").reshape(2, 3)
 

@@ -1,7 +1,6 @@
 """Runs programs through the built tools, as a user would."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from contextvars import ContextVar
@@ -13,7 +12,8 @@ import numpy as np
 from jax import export
 from safetensors.numpy import save_file
 
-ROOT = Path(__file__).resolve().parents[2]
+from checkout import ROOT
+
 BIN = Path(os.environ.get("RLX_BUILD_DIR", ROOT / "build")) / "bin"
 IS_SANITIZED = "RLX_SANITIZER" in os.environ
 BF16 = np.dtype(ml_dtypes.bfloat16)
@@ -22,12 +22,6 @@ TOLERANCES = {BF16: 2e-2, np.dtype("f2"): 2e-3, np.dtype("f4"): 2e-5, np.dtype("
 GPUS = ("cuda:sm_90", "rocm:gfx942")
 # While this names a GPU, what a test would run on `cpu` is emulated for that. See conftest.py.
 GPU = ContextVar("GPU", default=None)
-
-
-def has_toolkit(target):
-    """The scripts install all that ROCm needs, but not NVIDIA's toolkit."""
-    home = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-    return not target.startswith("cuda") or (home / "bin/ptxas").exists() or shutil.which("nvcc")
 
 
 def is_for_cpu(flags):
@@ -161,7 +155,3 @@ def tensor_type(array, dynamic=False):
     array = np.asarray(array)
     extents = "".join("?x" if dynamic and n != 1 else f"{n}x" for n in array.shape)
     return f"tensor<{extents}{element_type(array.dtype)}>"
-
-
-def host_has(feature):
-    return feature in Path("/proc/cpuinfo").read_text().split()

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import rlx
+from checkout import OPS
 from harness import BIN, ROOT, tool
 
 MODULES = ["rlx", "rlx.jax", "rlx.kernels", "rlx.mesh", "rlx.torch"]
@@ -60,8 +61,7 @@ def list_tools():
     passes = re.findall(r"^ +--([\w-]*rlx[\w-]*)", tool("rlx-opt", "--help").stdout, re.M)
     yield from (f"pass {name}" for name in passes)
     yield from (f"target {path.stem}" for path in sorted(ROOT.glob("targets/*.yaml")))
-    reference = (ROOT / "docs/reference/ops.md").read_text()
-    yield from (f"op {name}" for name in re.findall(r"^#+ `(rlx\.\w+)`", reference, re.M))
+    yield from (f"op rlx.{name}" for name in OPS)
 
 
 def list_all():

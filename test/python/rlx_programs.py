@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness import ROOT, random
+from checkout import REFERENCE
+from harness import random
 
 DTYPES = {"f32": "f4", "bf16": "f4", "i1": bool, "i32": "i4", "i64": "i8", "ui8": "u1"}
 SHAPE = (3, 20)
@@ -39,8 +40,6 @@ class Example:
         return cls(match[2], match[1], operands, outputs or inputs[:1])
 
 
-REFERENCE = (ROOT / "docs/reference/ops.md").read_text()
-OPS = re.findall(r"^#+ `rlx\.(\w+)`", REFERENCE, re.M)
 EXAMPLES = list(filter(None, map(Example.parse, re.findall(r"```mlir\n(.*?)```", REFERENCE, re.S))))
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, has_toolkit
+from checkout import has_toolkit
+from harness import BIN
 
 FOLDER = BIN.parent / "stand-in"
 LIBRARIES = {"cuda": "libcuda.so.1", "rocm": "libamdhip64.so.7"}

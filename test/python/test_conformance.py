@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, GPUS, ROOT, has_toolkit
+from checkout import has_toolkit
+from harness import BIN, GPUS, ROOT
 
 SUITE = Path(os.environ.get("RLX_CONFORMANCE", ROOT.parent / "shared/conformance"))
 # The docs say why each of these fails.

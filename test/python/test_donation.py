@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import rlx
-from harness import GPUS, assert_close, has_toolkit, random
+from checkout import has_toolkit
+from harness import GPUS, assert_close, random
 
 
 def center(x, axis):

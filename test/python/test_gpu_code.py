@@ -9,7 +9,8 @@ from importlib.metadata import distribution
 
 import pytest
 
-from harness import has_toolkit, tool
+from checkout import has_toolkit
+from harness import tool
 
 # For each chip: its matrix instruction, and its load of 16 bytes.
 NVIDIA = r"HMMA\.16816\.F32", r"LDG\.E\.128"

@@ -5,7 +5,8 @@ import torch
 import transformers as hf
 
 import rlx
-from harness import GPUS, has_toolkit
+from checkout import has_toolkit
+from harness import GPUS
 from test_gpu_code import CHIPS, read_gpu_code
 from torch_models import get_tensors, image, make_model, measure_error
 

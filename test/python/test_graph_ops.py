@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import rlx
+from checkout import OPS
 from harness import random, run
 from rlx import ops
-from rlx_programs import DTYPES, EXAMPLES, OPS, split_type
+from rlx_programs import DTYPES, EXAMPLES, split_type
 
 KEYWORD = r"(\w+)(?: =)? (\[.*?\]|(?<== )\S+)"
 # These take lists of tensors, or their syntax does not follow the names of their arguments.

@@ -4,7 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from harness import GPUS, has_toolkit
+from checkout import has_toolkit
+from harness import GPUS
 from kernel_cases import CASES, Draw
 from kernel_cases.calls import Call
 from kernel_cases.resources import check_resource

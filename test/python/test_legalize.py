@@ -9,12 +9,12 @@ import pytest
 from jax import export
 
 import rlx_programs
+from checkout import OPS, PRIMITIVES
 from decoder import Decoder, tokens
-from harness import ROOT, random, run, split_weights, tool
+from harness import random, run, split_weights, tool
 from programs import Generator, run_in_xla
-from rlx_programs import EXAMPLES, OPS
+from rlx_programs import EXAMPLES
 
-PRIMITIVES = re.findall(r"\w+", (ROOT / "targets/minimal.yaml").read_text().partition("ops:")[2])
 STRUCTURAL = {"assert", "dim", "to_index", "from_index", "yield"}
 CONSTRAINTS = {
     "unary": "{kinds: [neg, abs, exp, erf, tanh, sqrt, log, round, tan]}",

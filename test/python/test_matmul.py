@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from harness import BF16, assert_close, check_jax, host_has, random, run, split_weights
+from checkout import host_has
+from harness import BF16, assert_close, check_jax, random, run, split_weights
 
 TARGETS = [
     "cpu",

@@ -7,7 +7,8 @@ import pytest
 from safetensors.numpy import save_file
 
 import rlx
-from harness import GPUS, has_toolkit, tool
+from checkout import has_toolkit
+from harness import GPUS, tool
 
 NAMES = [
     'a "b" \\l\\',

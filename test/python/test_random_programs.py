@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from jax import export
 
-from harness import host_has, random, run, split_weights
+from checkout import host_has
+from harness import random, run, split_weights
 from programs import EXTENTS, Generator, run_in_xla
 
 

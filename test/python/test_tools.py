@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from harness import BF16, BIN, assert_close, host_has, random, run, tensor_type, tool
+from checkout import host_has
+from harness import BF16, BIN, assert_close, random, run, tensor_type, tool
 
 AFFINE = """
 func.func @affine(%x: tensor<2x2xf32> loc("x"), %w: tensor<2x2xf32>)

@@ -11,8 +11,7 @@
 using namespace mlir;
 using namespace mlir::rlx;
 
-static constexpr int32_t kWeights[] = {1, 2000};
-static constexpr ArrayRef<int32_t> kUnlikely(kWeights);
+static constexpr int32_t kUnlikely[] = {1, 2000};
 
 namespace {
 
@@ -45,7 +44,7 @@ public:
       LLVM::BrOp::create(*this, after);
     setInsertionPointToEnd(before);
     LLVM::CondBrOp::create(*this, condition, then, after)
-        .setBranchWeights(kUnlikely);
+        .setBranchWeights(ArrayRef(kUnlikely));
     setInsertionPointToStart(after);
   }
 
@@ -304,7 +303,8 @@ void rlx::makeLoopsInterruptible(LLVM::LLVMFuncOp function) {
     failed.getDefiningOp<LLVM::LoadOp>().setVolatile_(true);
     Value isSet = LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, failed,
                                        b.getConstant(0));
-    LLVM::CondBrOp::create(b, isSet, exit, after).setBranchWeights(kUnlikely);
+    LLVM::CondBrOp::create(b, isSet, exit, after)
+        .setBranchWeights(ArrayRef(kUnlikely));
   }
 }
 

@@ -2,8 +2,6 @@
 
 import os
 import random
-import re
-import shutil
 import signal
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -14,10 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import rlx
+from checkout import OPS, PRIMITIVES, has_toolkit, host_has
 
-ROOT = Path(__file__).resolve().parents[3]
-OPS = re.findall(r"^#+ `rlx\.(\w+)`", (ROOT / "docs/reference/ops.md").read_text(), re.M)
-PRIMITIVES = re.findall(r"\w+", (ROOT / "targets/minimal.yaml").read_text().partition("ops:")[2])
 CONSTRAINTS = {
     "reduce": "{axis: last}",
     "dot_general": "{max_rank: 2}",
@@ -45,11 +41,11 @@ def choose_target(seed, kinds):
     kind, turn = kinds[seed % len(kinds)], seed // len(kinds)
     options = [make_target(seed) if kind == "random" else kind]
     if kind == "cpu":
-        has_avx2 = "avx2" in Path("/proc/cpuinfo").read_text().split()
-        options = ["cpu", "cpu", "cpu:x86-64", *["cpu:x86-64-v3"] * has_avx2]
+        options = ["cpu", "cpu", "cpu:x86-64", *["cpu:x86-64-v3"] * host_has("avx2")]
     elif kind == "gpu":
-        has_cuda = shutil.which("nvcc") or Path("/usr/local/cuda/bin/ptxas").exists()
-        options = ["rocm:gfx942", "rocm:gfx1100", *["cuda:sm_90", "cuda:sm_80"] * bool(has_cuda)]
+        options = list(
+            filter(has_toolkit, ["rocm:gfx942", "rocm:gfx1100", "cuda:sm_90", "cuda:sm_80"])
+        )
     return options[turn % len(options)]
 
 

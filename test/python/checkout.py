@@ -1,0 +1,21 @@
+"""What the checkout and this host have. Unlike `harness`, it is quick to import."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+REFERENCE = (ROOT / "docs/reference/ops.md").read_text()
+OPS = re.findall(r"^#+ `rlx\.(\w+)`", REFERENCE, re.M)
+PRIMITIVES = re.findall(r"\w+", (ROOT / "targets/minimal.yaml").read_text().partition("ops:")[2])
+
+
+def has_toolkit(target):
+    """The scripts install all that ROCm needs, but not NVIDIA's toolkit."""
+    home = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+    return not target.startswith("cuda") or (home / "bin/ptxas").exists() or shutil.which("nvcc")
+
+
+def host_has(feature):
+    return feature in Path("/proc/cpuinfo").read_text().split()
