@@ -6,8 +6,6 @@ import functools
 import json
 import os
 import statistics
-import subprocess
-import time
 from pathlib import Path
 
 import jax
@@ -15,7 +13,7 @@ import numpy as np
 
 import bert
 from measure import TOOLS, Program, draw, draw_weights
-from timing import print_header, print_row
+from timing import Process, print_header, print_row, time_process
 
 LONG = "tensor<1x12x8192x64xf32>"
 ATTENTION = f"""func.func @main(%q: {LONG}, %k: {LONG}, %v: {LONG}) -> {LONG} {{
@@ -25,22 +23,10 @@ ATTENTION = f"""func.func @main(%q: {LONG}, %k: {LONG}, %v: {LONG}) -> {LONG} {{
 }}"""
 
 
-def run(
-    program: Program, *arguments: str, cache_mb: int = 0, results: int = 2
-) -> tuple[str, float, float]:
-    """The output, the seconds and the peak resident megabytes."""
+def run(program: Program, *arguments: str, cache_mb: int = 0, results: int = 2) -> Process:
     environment = os.environ | {"RLX_CACHE_DIR": str(program.folder), "RLX_CACHE_MB": str(cache_mb)}
-    command = ["/usr/bin/time", "-f%M", str(TOOLS / "rlx-run"), *arguments, *program.flags]
-    start = time.perf_counter()
-    done = subprocess.run(
-        [*command, *["--output="] * results],
-        cwd=program.folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return done.stdout, time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6
+    command = [TOOLS / "rlx-run", *arguments, *program.flags, *["--output="] * results]
+    return time_process(*command, cwd=program.folder, env=environment)
 
 
 def bench_footprint(folder: Path, rounds: int) -> None:

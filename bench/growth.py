@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,18 +14,13 @@ from safetensors.numpy import save_file
 import model as gpt2
 import rlx
 from measure import TOOLS, draw
-from timing import print_header, print_row
+from timing import print_header, print_row, time_process
 
 
 def measure_compile(path: Path, *flags: str) -> tuple[float, float]:
     """The seconds and the peak resident megabytes."""
-    command = ["/usr/bin/time", "-f%e %M", str(TOOLS / "rlx-compile"), str(path), *flags]
-    environment = os.environ | {"RLX_CACHE_MB": "0"}
-    done = subprocess.run(
-        [*command, "-o", os.devnull], env=environment, capture_output=True, text=True, check=True
-    )
-    seconds, kilobytes = map(float, done.stderr.split()[-2:])
-    return seconds, kilobytes * 1024 / 1e6
+    command = [TOOLS / "rlx-compile", path, *flags, "-o", os.devnull]
+    return time_process(*command, env=os.environ | {"RLX_CACHE_MB": "0"})[1:]
 
 
 def write_gpt2(folder: Path, layers: int, kind: str) -> tuple[Path, str]:

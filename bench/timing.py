@@ -3,8 +3,27 @@
 from __future__ import annotations
 
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+
+class Process(NamedTuple):
+    output: str
+    seconds: float
+    peak_megabytes: float
+
+
+def time_process(*command: object, **options: Any) -> Process:
+    """`options` are those of `subprocess.run`."""
+    # A child's own peak would start at this process's.
+    timed = ["/usr/bin/time", "-f%M", *map(str, command)]
+    start = time.perf_counter()
+    done = subprocess.run(timed, capture_output=True, text=True, **options)
+    seconds = time.perf_counter() - start
+    assert done.returncode == 0, done.stderr
+    return Process(done.stdout, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
 
 
 def time_calls(call: Callable[[], object], min_runs: int = 10, seconds: float = 1.0) -> float:

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from timing import print_header, print_row, summarize, time_calls
+from timing import print_header, print_row, summarize, time_calls, time_process
 from trainees import DECAY, NETS, RATE, Array, Weights
 
 # The loss after so many steps shows that all do the same.
@@ -82,29 +81,21 @@ def write_job(name: str, folder: Path, batches: int) -> None:
     (folder / "job.json").write_text(json.dumps(job | settings))
 
 
-def run(folder: Path, *command: object) -> tuple[str, float]:
-    """The output, and the peak resident megabytes."""
-    timed = ["/usr/bin/time", "-f%M", *map(str, command)]
-    done = subprocess.run(timed, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout, int(done.stderr.split()[-1]) * 1024 / 1e6
-
-
 def bench_training(folder: Path, rounds: int) -> None:
     command = [importlib.import_module("measure").TOOLS / "rlx-run", "--train=job.json"]
     print_header("ms / peak MB", "RLX", *PEERS, "speed over the faster peer")
     for name, (make, _, _) in NETS.items():
         write_job(name, folder, 1)
-        losses = re.findall(r"loss (\S+),", run(folder, *command)[0])
+        losses = re.findall(r"loss (\S+),", time_process(*command, cwd=folder).output)
         batch = len(make()[1][0])
         write_job(name, folder, 1 if name == "transformer" else 4096 // batch)
         rows = []
         for _ in range(rounds):
-            output, peak = run(folder, *command)
+            output, _, peak = time_process(*command, cwd=folder)
             rates = map(float, re.findall(r"(\d+\.?\d*) samples/s", output)[2:])
             rows.append([(1e3 * batch / statistics.median(rates), peak)])
             for peer in PEERS:
-                output, peak = run(folder, sys.executable, __file__, name, peer)
+                output, _, peak = time_process(sys.executable, __file__, name, peer, cwd=folder)
                 loss, milliseconds = map(float, output.split())
                 np.testing.assert_allclose(float(losses[CHECKED_STEPS - 1]), loss, rtol=1e-3)
                 rows[-1].append((milliseconds, peak))

@@ -22,4 +22,4 @@ rlx_add_library(RLXInterpreter
   Spectral.cpp
   Splat.cpp
   Window.cpp
-  DEPENDS RLXDialect)
+  DEPENDS RLXDialect RLXRuntime)

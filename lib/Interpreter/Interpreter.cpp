@@ -1,8 +1,8 @@
 #include "Evaluation.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "rlx/Runtime/Core/Memory.h"
 
-#include <unistd.h>
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -80,10 +80,8 @@ LogicalResult Interpreter::executeAssert(AssertOp op) const {
 
 /// Running out of memory would end the process.
 static LogicalResult checkSize(Operation *op, ArrayRef<Index> shape) {
-  static const int64_t memory =
-      int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   int64_t count = product(shape).getStatic();
-  if (count <= memory / int64_t{sizeof(Element)})
+  if (count <= rlxrt::getMemoryLimit() / int64_t{sizeof(Element)})
     return success();
   return emitError(op->getLoc())
          << "out of memory: cannot interpret " << count << " elements";

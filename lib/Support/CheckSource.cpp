@@ -67,11 +67,14 @@ static std::string findHazard(StringRef text) {
     return "";
   StringRef element =
       text.ltrim().drop_front().ltrim().take_while(llvm::isAlnum);
-  if (llvm::is_contained({"i1", "i8", "i16", "i32", "i64", "f32", "f64"},
-                         element) ||
+  if (element.starts_with("si") || element.starts_with("ui"))
+    element = element.drop_front();
+  if (llvm::is_contained(
+          {"i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"},
+          element) ||
       (!element.empty() && llvm::isDigit(element.front())))
     return "";
-  return "expected an array of i1, i8, i16, i32, i64, f32 or f64";
+  return "expected an array of i1, or of integers or floats of up to 64 bits";
 }
 
 void Scanner::skipString() {
@@ -117,8 +120,9 @@ void Scanner::skipToken() {
 std::string Scanner::scan() {
   while (!rest.empty()) {
     size_t before = rest.size();
-    if (std::string hazard = findHazard(rest); !hazard.empty())
-      return hazard;
+    if (StringRef("<#a").contains(rest.front()))
+      if (std::string hazard = findHazard(rest); !hazard.empty())
+        return hazard;
     skipToken();
     if (depth > rlxrt::kMaxNesting)
       return "brackets are nested more than " +

@@ -9,32 +9,21 @@ import pytest
 from jax import export
 
 import rlx_programs
-from checkout import OPS, PRIMITIVES
+from checkout import OPS
 from decoder import Decoder, tokens
 from harness import random, run, split_weights, tool
 from programs import Generator, run_in_xla
+from random_target import RandomTarget
 from rlx_programs import EXAMPLES
 
 STRUCTURAL = {"assert", "dim", "to_index", "from_index", "yield"}
-CONSTRAINTS = {
-    "unary": "{kinds: [neg, abs, exp, erf, tanh, sqrt, log, round, tan]}",
-    "reduce": "{kinds: [sum, max, min, prod], axis: last}",
-    "dot_general": "{max_rank: 2}",
-    "attention": "{kinds: [none]}",
-}
 COUNT = int(os.environ.get("RLX_RANDOM_PROGRAMS", "0"))
 
 
 def legalize_for_a_random_target(program, seed, folder):
     """Returns a legal program that legalizes to itself, or None if ops are rightly missing."""
-    rng = np.random.default_rng([seed, 2])
-    share = rng.choice([0.1, 0.4, 0.8])
-    kept = [op for op in OPS if rng.random() < (0.98 if op in PRIMITIVES else share)]
-    entries = [f"{op}: {CONSTRAINTS[op]}" if op in CONSTRAINTS and seed % 2 else op for op in kept]
-    target = folder / "target.yaml"
-    dispatch = "force_common" if seed % 5 == 0 else "prefer_native"
-    flags = f"reduce_last_axis_only: {seed % 3 == 0}\ndispatch: {dispatch}"
-    target.write_text(f"name: random\n{flags}\nops:\n" + "".join(f"  - {e}\n" for e in entries))
+    drawn, target = RandomTarget(seed, primitive_share=0.98), folder / "target.yaml"
+    target.write_text(drawn.text)
 
     legalize = f"--rlx-legalize=target={target}"
     done = tool("rlx-opt", "--rlx-import", f"{legalize} verify", input=program)
@@ -42,9 +31,9 @@ def legalize_for_a_random_target(program, seed, folder):
         assert done.returncode == 1
         missing = re.search(r"would have to add: (.*)", done.stderr)
         assert missing, done.stderr
-        assert all(label.split()[0] not in entries for label in missing[1].split(", "))
+        assert all(label.split()[0] not in drawn.entries for label in missing[1].split(", "))
         return None
-    assert set(re.findall(r"= rlx\.(\w+)", done.stdout)) <= set(kept) | STRUCTURAL
+    assert set(re.findall(r"= rlx\.(\w+)", done.stdout)) <= set(drawn.ops) | STRUCTURAL
     assert tool("rlx-opt", legalize, input=done.stdout).stdout == done.stdout
     return done.stdout
 

@@ -1,7 +1,6 @@
 """Runs a program on a target and on the interpreter."""
 
 import os
-import random
 import signal
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -12,34 +11,17 @@ from pathlib import Path
 import numpy as np
 
 import rlx
-from checkout import OPS, PRIMITIVES, has_toolkit, host_has
+from checkout import has_toolkit, host_has
+from random_target import RandomTarget
 
-CONSTRAINTS = {
-    "reduce": "{axis: last}",
-    "dot_general": "{max_rank: 2}",
-    "pad": "{kinds: [constant]}",
-}
-CONSTRAINTS |= {"attention": "{kinds: [none]}", "softmax": "{types: [f32]}"}
 REFUSED = "refused"
 TIMEOUT = 120
-
-
-def make_target(seed):
-    """The text of a target file with the primitives, and a random part of the other ops."""
-    rng = random.Random(seed)
-    share = rng.choice([0, 0.2, 0.5, 0.8])
-    kept = [op for op in OPS if op in PRIMITIVES or rng.random() < share]
-    entries = [
-        f"{op}: {CONSTRAINTS[op]}" if op in CONSTRAINTS and rng.random() < 0.5 else op
-        for op in kept
-    ]
-    return "name: random\nops:\n" + "".join(f"  - {entry}\n" for entry in entries)
 
 
 def choose_target(seed, kinds):
     """Takes `cpu`, `gpu` and `random` in turns."""
     kind, turn = kinds[seed % len(kinds)], seed // len(kinds)
-    options = [make_target(seed) if kind == "random" else kind]
+    options = [RandomTarget(seed).text if kind == "random" else kind]
     if kind == "cpu":
         options = ["cpu", "cpu", "cpu:x86-64", *["cpu:x86-64-v3"] * host_has("avx2")]
     elif kind == "gpu":
