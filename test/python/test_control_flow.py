@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from harness import assert_close, random, run, tool
+from harness import BF16, assert_close, random, run, tool
 from oracle import RUNS, check_text, gradients, make_program
 
 NATIVE = RUNS[:3]
@@ -189,3 +189,28 @@ def test_scan_backward(of_trajectory, length):
         op = f"rlx.{name} %0, %1, %2 bcast(%3 : {{3}}) xs(%4, %5 : {{4}}, {{5}}) {index}"
         op += f" : {{0}}, {{1}}, {{2}} -> {{r}} {region}"
         check_text(op, [init, trajectory, dy, w, *xs], gradient)
+
+
+@pytest.mark.parametrize("floor", [0.25, 0.75])
+def test_a_bf16_carry_that_lives_in_a_register(floor):
+    text = """!s = tensor<bf16>
+    !m = tensor<2x2xbf16>
+    func.func @main(%x: !s, %floor: !s, %m: !m, %steps: !m) -> (!m, !m, !s) {
+      %y:3 = rlx.scan inits(%m, %m, %x : !m, !m, !s) xs(%steps : !m) length = [2]
+          save_trajectory = [false, false, false] -> !m, !m, !s {
+      ^bb0(%p: !m, %q: !m, %old: !s, %step: tensor<2xbf16>):
+        %below = rlx.compare lt %old, %floor : !s, !s -> tensor<i1>
+        %new = rlx.if %below -> !s {
+          rlx.yield %old : !s
+        } else {
+          %higher = rlx.binary max %old, %floor : !s, !s -> !s
+          rlx.yield %higher : !s
+        }
+        rlx.yield %q, %q, %new : !m, !m, !s
+      }
+      return %y#0, %y#1, %y#2 : !m, !m, !s
+    }"""
+    x, matrix = np.array(0.5, BF16), random((2, 2)).astype(BF16)
+    results = run(text, [x, np.array(floor, BF16), matrix, matrix], 3)
+    for got, want in zip(results, [matrix, matrix, x], strict=True):
+        assert_close(got, want, 0)

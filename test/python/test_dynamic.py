@@ -138,3 +138,18 @@ def test_one_artifact_serves_all_symbolic_shapes(tmp_path, name):
                 run(program, [x], len(expected), flags=flags), expected, strict=True
             ):
                 assert_close(got, want)
+
+
+@pytest.mark.parametrize("extent", [0, 1, 3])
+def test_a_dynamic_window_at_the_very_end(extent):
+    whole, part = f"tensor<{extent}x2xf32>", "tensor<?x2xf32>"
+    text = f"""func.func @main(%x: {whole}, %n: tensor<i32>, %new: {part}) -> ({part}, {whole}) {{
+      %length = rlx.to_index %n : tensor<i32>
+      %y = rlx.narrow %x axis = 0 window = [{extent}, %length] : {whole} -> {part}
+      %z = rlx.update_slice %x, %new at [{extent}, 0] : {whole}, {part}
+      return %y, %z : {part}, {whole}
+    }}"""
+    x = random((extent, 2))
+    nothing, same = run(text, [x, np.int32(0), x[:0]], 2)
+    assert_close(nothing, x[extent:])
+    assert_close(same, x)

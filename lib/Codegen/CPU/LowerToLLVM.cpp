@@ -95,6 +95,12 @@ struct LowerToLLVM final : rlx::impl::LowerToLLVMPassBase<LowerToLLVM> {
     target.addLegalDialect("nvvm", "rocdl");
     if (failed(applyFullConversion(module, target, std::move(patterns))))
       return signalPassFailure();
+    // LLVM would keep such a variable as a float, and call a library to move
+    // it.
+    module.walk([&](LLVM::AllocaOp variable) {
+      if (variable.getElemType().isBF16())
+        variable.setElemType(IntegerType::get(context, 16));
+    });
     for (StringAttr name : hostNames)
       makeLoopsInterruptible(module.lookupSymbol<LLVM::LLVMFuncOp>(name));
   }

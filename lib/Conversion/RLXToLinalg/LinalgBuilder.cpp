@@ -171,10 +171,20 @@ LoweredTensor LinalgBuilder::cast(const LoweredTensor &tensor,
 // Slices and reshapes
 //===----------------------------------------------------------------------===//
 
+/// A slice from there is empty, but upstream refuses it.
+static bool startsAtEnd(const LoweredTensor &tensor, ArrayRef<Index> offsets) {
+  for (auto [offset, extent] : llvm::zip_equal(offsets, tensor.type.getShape()))
+    if (ShapedType::isStatic(extent) && offset.getStaticOr(0) >= extent)
+      return true;
+  return false;
+}
+
 LoweredTensor LinalgBuilder::slice(const LoweredTensor &tensor,
                                    ArrayRef<Index> offsets,
                                    ArrayRef<Index> sizes, int64_t axis,
                                    int64_t step) {
+  if (startsAtEnd(tensor, offsets))
+    return empty(sizes, tensor.type.getElementType());
   // An axis that has been dropped cannot be cut to a dynamic length of 0 or 1.
   if (tensor.type.getDimSize(axis) == 1 && !sizes[axis].is(1))
     return build(LoopNest(sizes, tensor.type.getElementType()).read(tensor),
@@ -198,7 +208,8 @@ LoweredTensor LinalgBuilder::slice(const LoweredTensor &tensor,
 LoweredTensor LinalgBuilder::insert(const LoweredTensor &piece,
                                     const LoweredTensor &into,
                                     ArrayRef<Index> offsets) {
-  if (llvm::is_contained(piece.type.getShape(), 0))
+  if (llvm::is_contained(piece.type.getShape(), 0) ||
+      startsAtEnd(into, offsets))
     return into;
   // The destination needs every axis along which the piece may be empty.
   Shape sizes = shapeOf(piece), shape = shapeOf(into);

@@ -18,14 +18,21 @@ def multiply(x, y):
     return x.bound * y.bound, x.error * (y.bound + y.error) + y.error * x.bound
 
 
+def count_roundings(x, count):
+    """Of a sum, in units of `x`'s type. Equal terms round alike, and so their errors add up."""
+    if not x.is_float:
+        return 0
+    return 4 + count / 4 * min(EPSILON["f32"] / EPSILON[x.element], 1)
+
+
 def sum_products(x, y, count, shape):
     require(count * math.prod(shape) <= MAX_PRODUCTS)
     bound, error = multiply(x, y)
-    return mix(x, y).rounded(bound * count, error * count, 4).to(shape)
+    return mix(x, y).rounded(bound * count, error * count, count_roundings(x, count)).to(shape)
 
 
 def add_up(x, count):
-    return x.rounded(x.bound * count, x.error * count, 4)
+    return x.rounded(x.bound * count, x.error * count, count_roundings(x, count))
 
 
 @step(2)
