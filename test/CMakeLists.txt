@@ -10,6 +10,7 @@ add_executable(rlx-unit-tests
   Runtime/TensorFormatsTest.cpp
   Runtime/ThreadPoolTest.cpp)
 target_include_directories(rlx-unit-tests PRIVATE .)
+target_include_directories(rlx-unit-tests SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(rlx-unit-tests PRIVATE
   GTest::gtest_main RLXRuntime ${RLX_COMPILER} fmt::fmt-header-only)
 

@@ -4,6 +4,9 @@
 #include "rlx/Runtime/Core/HostCpu.h"
 #include "rlx/Runtime/Core/Program.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 using namespace rlxrt;
 
 static Artifact makeArtifact() {
@@ -51,6 +54,17 @@ TEST(Artifact, RefusesEveryChangedByte) {
     EXPECT_TRUE(refuses([&] { Artifact::parse(asBytes(file)); }, "artifact"));
     byte ^= 0x10;
   }
+}
+
+TEST(Artifact, RefusesASizeThatIsNoInteger) {
+  Artifact artifact = makeArtifact();
+  artifact.info.mainArenaSize = 9876;
+  std::string file = artifact.serialize();
+  file.replace(file.find("9876"), 4, "1e30");
+  uint64_t checksum = XXH3_64bits(&file[24], file.size() - 24);
+  std::memcpy(&file[16], &checksum, sizeof(checksum));
+  EXPECT_TRUE(refuses([&] { Artifact::parse(asBytes(file)); },
+                      "1e+30 is not an integer"));
 }
 
 TEST(Artifact, RefusesAnotherMachineBeforeLoadingCode) {

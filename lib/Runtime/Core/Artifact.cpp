@@ -117,6 +117,14 @@ static void checkInfo(const ProgramInfo &info) {
     multiplySizes(1, {&size, 1});
 }
 
+/// The library would convert one to an integer, in range or not.
+static void checkNoFloats(const json &value) {
+  if (value.is_number_float())
+    throw Error("{} is not an integer of 64 bits", value.dump());
+  if (value.is_structured())
+    std::ranges::for_each(value, checkNoFloats);
+}
+
 Artifact Artifact::parse(Bytes file) {
   Header header = readHeader(file);
   size_t offset = sizeof(header);
@@ -131,6 +139,7 @@ Artifact Artifact::parse(Bytes file) {
   Artifact artifact;
   try {
     json metadata = parseJSON(asText(take(header.metadataSize)));
+    checkNoFloats(metadata);
     metadata.get_to(artifact.info);
     checkInfo(artifact.info);
     const json &sizes = metadata.at("sectionSizes");

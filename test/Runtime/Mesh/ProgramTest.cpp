@@ -190,3 +190,10 @@ TEST(Wire, RefusesEveryCutAndEveryExtraByte) {
   EXPECT_TRUE(
       refuses([&] { decode(2, encode(INT64_MAX), list); }, "truncated"));
 }
+
+TEST(Topology, RefusesARecordWhoseIdsDoNotExist) {
+  std::vector<RankRecord> records = makeRecords(2);
+  records[1].slots.start = -448;
+  EXPECT_TRUE(
+      refuses([&] { Topology(records, 0); }, "rank 1 claims 1 ids from -448"));
+}

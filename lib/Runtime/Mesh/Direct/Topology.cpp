@@ -29,6 +29,10 @@ static void checkRecords(std::span<const RankRecord> records) {
                   record.rank);
     if (record.slotStride < 1 || record.slotStride > kNumIds)
       throw Error("rank {} has a slot stride of {}", rank, record.slotStride);
+    // No sum of these overflows. Each id is checked when it is packed.
+    for (auto [start, count] : {record.slots, record.channels})
+      if (std::min(start, count) < 0 || std::max(start, count) > INT32_MAX)
+        throw Error("rank {} claims {} ids from {}", rank, count, start);
   }
   for (const RankRecord &record : records)
     for (int peer : record.peers) {
