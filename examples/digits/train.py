@@ -1,5 +1,6 @@
 """Trains net.py on scikit-learn's digits, which E. Alpaydin and C. Kaynak collected.
 
+    source .venv/bin/activate    # after scripts/test, which installs JAX and scikit-learn
     mpirun -n 2 python examples/digits/train.py out
 
 JAX only prints the forward model. `rlx-run --train=out/job.json` runs the same job without Python.

@@ -1,5 +1,6 @@
 """A tensor-parallel MLP: each rank has a part of the hidden layer, and one all-reduce joins them.
 
+    source .venv/bin/activate    # after scripts/test, which installs JAX
     python examples/tensor-parallel/mlp.py out 2
     cd out && mpirun -n 2 rlx-run mlp.mlir --parameters=mlp.safetensors --input=@x.npy \\
         --expected_output=@y.npy
