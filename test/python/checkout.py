@@ -19,3 +19,9 @@ def has_toolkit(target):
 
 def host_has(feature):
     return feature in Path("/proc/cpuinfo").read_text().split()
+
+
+def get_emulation_flags(target):
+    """Tests emulate a GPU that they name by its chip. `cuda:native` is this host's own."""
+    is_emulated = target.startswith(("cuda:", "rocm:")) and not target.endswith(":native")
+    return ["--emulate"] * is_emulated

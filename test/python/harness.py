@@ -12,7 +12,7 @@ import numpy as np
 from jax import export
 from safetensors.numpy import save_file
 
-from checkout import ROOT
+from checkout import ROOT, get_emulation_flags
 
 BIN = Path(os.environ.get("RLX_BUILD_DIR", ROOT / "build")) / "bin"
 IS_SANITIZED = "RLX_SANITIZER" in os.environ
@@ -20,7 +20,7 @@ BF16 = np.dtype(ml_dtypes.bfloat16)
 MODES = ("cpu", "interpreter", "constants", "generic")
 TOLERANCES = {BF16: 2e-2, np.dtype("f2"): 2e-3, np.dtype("f4"): 2e-5, np.dtype("f8"): 1e-12}
 GPUS = ("cuda:sm_90", "rocm:gfx942")
-# While this names a GPU, what a test would run on `cpu` is emulated for that. See conftest.py.
+# While this names a GPU, what a test would run on `cpu` runs on that. See conftest.py.
 GPU = ContextVar("GPU", default=None)
 
 
@@ -44,10 +44,8 @@ def run(program, inputs, num_results=1, *, weights=None, flags=()):
         folder = Path(name)
         flags = list(flags)
         if GPU.get() and isinstance(program, str) and is_for_cpu(flags):
-            flags = [f for f in flags if f != "--target=cpu"] + [
-                f"--target={GPU.get()}",
-                "--emulate",
-            ]
+            flags = [f for f in flags if f != "--target=cpu"]
+            flags += [f"--target={GPU.get()}", *get_emulation_flags(GPU.get())]
         if isinstance(program, str):
             (folder / "program.mlir").write_text(program)
             program = folder / "program.mlir"

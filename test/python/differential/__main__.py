@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
+from checkout import get_emulation_flags
+
 from .choices import Choices, shrink
 from .compare import REFUSED, Worker, choose_target, save
 from .program import generate
@@ -21,7 +23,7 @@ def write_case(program, target, fault, folder):
     """With the command that runs it."""
     folder.mkdir(parents=True, exist_ok=True)
     command = ["rlx-run", f"{folder}/program.mlir", f"--target={save(program, target, folder)}"]
-    command += ["--emulate"] * target.startswith(("cuda", "rocm"))
+    command += get_emulation_flags(target)
     weights = {}
     for argument in program.arguments:
         name = argument.value.name[1:]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import rlx
-from checkout import has_toolkit, host_has
+from checkout import get_emulation_flags, has_toolkit, host_has
 from random_target import RandomTarget
 
 REFUSED = "refused"
@@ -48,7 +48,7 @@ def run(program, target, calls=1):
             Path(folder, "program.mlir"),
             target=save(program, target, Path(folder)),
             parameters=weights,
-            emulate=target.startswith(("cuda", "rocm")),
+            emulate=bool(get_emulation_flags(target)),
         )
     for _ in range(calls):
         results = loaded.run([a.array.copy() for a in program.arguments if a.role != "weight"])
