@@ -83,6 +83,7 @@ def list_checked() -> Iterator[Checked]:
         yield case(f"rms_norm_{short}", rms_norm, [(9, 4096), (4096,)])
         yield case(f"matmul_{short}", product, factors)
         yield case(f"blas_{short}", product, factors, blas="always")
+        yield case(f"deep_matmul_{short}", lambda x, w: x.T @ w.T, [(456, 136), (72, 456)])
         yield case(f"linear_{short}", lambda x, w: jax.nn.gelu(x @ w.T / 8), [(45, 77), (51, 77)])
         yield case(f"convolution_{short}", convolve, [(2, 8, 15, 13), (24, 8, 3, 3)])
         yield case(f"attention_{short}", attend, [(1, 100, 2, 64)] * 3)

@@ -80,15 +80,16 @@ def time_peer(torch: Any, case: Case) -> float:
     return statistics.median(times)
 
 
-def choose_target(root: Path, manifest: Case) -> Runner:
-    reasons = []
-    for target in manifest["targets"]:
-        runner = Runner(root, target)
-        if not (fault := runner.find_fault(manifest["checked"][0])):
-            print(f"target: {target}")
-            return runner
-        reasons.append(f"{target}: {fault}")
-    sys.exit("\n".join(["error: no target runs here", *reasons]))
+def find_runners(root: Path, manifest: Case) -> list[Runner]:
+    runners = {target: Runner(root, target) for target in manifest["targets"]}
+    faults = {
+        target: runner.find_fault(manifest["checked"][0]) for target, runner in runners.items()
+    }
+    for target, fault in faults.items():
+        print(f"{target}: {fault or 'runs here'}")
+    if all(faults.values()):
+        sys.exit("error: no target runs here")
+    return [runner for target, runner in runners.items() if not faults[target]]
 
 
 def check_values(runner: Runner, cases: list[Case]) -> list[bool]:
@@ -129,9 +130,11 @@ def main() -> int:
         root = Path(name)
         (root / "rlx-run").chmod(0o755)
         manifest = json.loads((root / "manifest.json").read_text())
-        runner = choose_target(root, manifest)
-        outcomes = check_values(runner, manifest["checked"])
-        report_times(runner, manifest["timed"], None if options.no_peer else find_torch())
+        outcomes = []
+        for runner in find_runners(root, manifest):
+            print(f"\ntarget: {runner.platform}:{runner.chip}")
+            outcomes += check_values(runner, manifest["checked"])
+            report_times(runner, manifest["timed"], None if options.no_peer else find_torch())
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 

@@ -20,8 +20,8 @@ from cases import Checked, Timed, list_checked, list_timed, make_values
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("RLX_BUILD_DIR", HERE.parents[1] / "build"))
-# The run takes the first that its GPU loads.
-TARGETS = "cuda:sm_90,cuda:sm_80,rocm:gfx942,rocm:gfx90a,rocm:gfx1100"
+# The run checks each that its GPU loads.
+TARGETS = "cuda:sm_90a,cuda:sm_90,cuda:sm_80,rocm:gfx942,rocm:gfx90a,rocm:gfx1100"
 MAX_BYTES = 40 << 20
 
 

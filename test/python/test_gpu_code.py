@@ -18,6 +18,7 @@ CDNA = r"v_mfma_f32_16x16x16_?b?f16", "global_load_dwordx4"
 CHIPS = {
     "cuda:sm_80": NVIDIA,
     "cuda:sm_90": NVIDIA,
+    "cuda:sm_90a": (r"HGMMA\.64x\d+x16\.F32", r"LDG(STS\.E\.BYPASS|\.E)\.128"),
     "rocm:gfx90a": CDNA,
     "rocm:gfx942": CDNA,
     "rocm:gfx1100": (r"v_wmma_f32_16x16x16_b?f16", "global_load_b128"),
@@ -26,8 +27,8 @@ NVDISASM = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvd
 
 
 def make_program(op, result, *operands):
-    names = ", ".join(f"%{name}" for name in "abc"[: len(operands)])
-    arguments = ", ".join(f"%{n}: tensor<{t}>" for n, t in zip("abc", operands, strict=False))
+    names = ", ".join(f"%{name}" for name in "abcd"[: len(operands)])
+    arguments = ", ".join(f"%{n}: tensor<{t}>" for n, t in zip("abcd", operands, strict=False))
     types = ", ".join(f"tensor<{t}>" for t in operands)
     return f"""func.func @main({arguments}) -> tensor<{result}> {{
       %y = {op.format(names)} : {types} -> tensor<{result}>

@@ -115,6 +115,12 @@ def test_later_and_earlier_nvidia_chips(layer):
     assert "unknown GPU 'cuda:sm_75'" in error
 
 
+def test_a_target_for_one_chip_alone(tmp_path):
+    job = Job(tmp_path, "cuda:sm_90a", jnp.matmul, random((8, 16), "f2"), random((16, 8), "f2"))
+    assert count(job.check(chip="sm_90"), "FuncSetAttribute") == 1
+    assert "runs only on sm_90, but the GPU is sm_120" in job.get_error(chip="sm_120")
+
+
 @on_each_gpu
 def test_every_status_is_checked(layer):
     """Only what frees may fail unnoticed, and then the values are right."""

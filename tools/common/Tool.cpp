@@ -107,7 +107,7 @@ std::unique_ptr<Device> emulate(const Artifact &artifact) {
                       API(rlxRetargetKernels)(artifact.loweredKernels.data(),
                                               artifact.loweredKernels.size(),
                                               &result));
-  return loadEmulator(asBytes(takeBytes(result)), artifact.info.gpu.warpSize);
+  return loadEmulator(asBytes(takeBytes(result)), artifact.info.gpu);
 }
 
 #undef API

@@ -25,6 +25,15 @@ enum class Meeting : int64_t {
   MfmaBF16,
   WmmaF16,
   WmmaBF16,
+  // The rest is done in the background.
+  Copy,
+  CopyPart,
+  BatchCopies,
+  AwaitCopies,
+  GroupMmaF16,
+  GroupMmaBF16,
+  BatchProducts,
+  AwaitProducts,
 };
 
 struct EmulatedThread {

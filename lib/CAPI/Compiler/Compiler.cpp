@@ -99,8 +99,7 @@ void rlxLoaderEmulateGpu(RlxLoader *loader) {
     loader->openDevice = [](const rlxrt::Artifact &artifact) {
       std::string kernels = unwrap(
           mlir::rlx::retargetKernels(rlxrt::asText(artifact.loweredKernels)));
-      return rlxrt::loadEmulator(rlxrt::asBytes(kernels),
-                                 artifact.info.gpu.warpSize);
+      return rlxrt::loadEmulator(rlxrt::asBytes(kernels), artifact.info.gpu);
     };
 }
 

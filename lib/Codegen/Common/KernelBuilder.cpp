@@ -111,34 +111,41 @@ Value KernelBuilder::getZero(Type elementType, int64_t lanes) {
       *this, getZeroAttr(getVectorType(elementType, lanes)));
 }
 
+static Value getWords(KernelBuilder &b, int32_t value, int64_t lanes) {
+  return b.broadcast(arith::ConstantOp::create(b, b.getI32IntegerAttr(value)),
+                     lanes);
+}
+
+Value KernelBuilder::roundToBF16(Value x, int64_t lanes) {
+  auto splat = [&](int32_t value) { return getWords(*this, value, lanes); };
+  Value wide =
+      arith::BitcastOp::create(*this, getVectorType(getI32Type(), lanes), x);
+  Value kept = arith::ShRUIOp::create(*this, wide, splat(16));
+  Value isOdd = arith::AndIOp::create(*this, kept, splat(1));
+  wide = add(add(wide, isOdd), splat(0x7fff));
+  Value isNaN = arith::CmpFOp::create(*this, arith::CmpFPredicate::UNO, x, x);
+  wide = arith::SelectOp::create(*this, isNaN, splat(0x7fc00000), wide);
+  wide = arith::ShRUIOp::create(*this, wide, splat(16));
+  return arith::TruncIOp::create(*this, getVectorType(getI16Type(), lanes),
+                                 wide);
+}
+
 Value KernelBuilder::cloneForLanes(Operation *op, ValueRange operands,
                                    int64_t lanes) {
   Type type = op->getResult(0).getType();
-  Type bits = getVectorType(getI32Type(), lanes);
-  auto splat = [&](int32_t value) {
-    return broadcast(arith::ConstantOp::create(*this, getI32IntegerAttr(value)),
-                     lanes);
-  };
   if (FloatAttr value; type.isBF16() && matchPattern(op, m_Constant(&value)))
     return arith::ConstantOp::create(
         *this, getIntegerAttr(getI16Type(), value.getValue().bitcastToAPInt()));
 
   // bf16 is the upper half of f32, which is all that it is converted with.
   if (isa<arith::ExtFOp>(op) && op->getOperand(0).getType().isBF16()) {
-    Value wide = arith::ExtUIOp::create(*this, bits, operands[0]);
-    wide = arith::ShLIOp::create(*this, wide, splat(16));
+    Value wide = arith::ExtUIOp::create(
+        *this, getVectorType(getI32Type(), lanes), operands[0]);
+    wide = arith::ShLIOp::create(*this, wide, getWords(*this, 16, lanes));
     return arith::BitcastOp::create(*this, getVectorType(type, lanes), wide);
   }
-  if (isa<arith::TruncFOp>(op) && type.isBF16()) {
-    Value x = operands[0], wide = arith::BitcastOp::create(*this, bits, x);
-    Value kept = arith::ShRUIOp::create(*this, wide, splat(16));
-    Value isOdd = arith::AndIOp::create(*this, kept, splat(1));
-    wide = add(add(wide, isOdd), splat(0x7fff));
-    Value isNaN = arith::CmpFOp::create(*this, arith::CmpFPredicate::UNO, x, x);
-    wide = arith::SelectOp::create(*this, isNaN, splat(0x7fc00000), wide);
-    wide = arith::ShRUIOp::create(*this, wide, splat(16));
-    return arith::TruncIOp::create(*this, getVectorType(type, lanes), wide);
-  }
+  if (isa<arith::TruncFOp>(op) && type.isBF16())
+    return roundToBF16(operands[0], lanes);
 
   Operation *copy = clone(*op);
   copy->setOperands(operands);

@@ -41,6 +41,14 @@ std::unique_ptr<MatrixUnit> GPUBuilder::getMatrixUnit(Type type) const {
              : MatrixUnit::getScalar(type, target.warpSize);
 }
 
+/// Chips have an instruction for it, or else LLVM needs no library.
+Value GPUBuilder::roundToBF16(Value floats, int64_t lanes) {
+  Type type = getBF16Type();
+  Value rounded = LLVM::FPTruncOp::create(
+      *this, lanes == 1 ? type : VectorType::get(lanes, type), floats);
+  return LLVM::BitcastOp::create(*this, getVectorType(type, lanes), rounded);
+}
+
 //===----------------------------------------------------------------------===//
 // Launches
 //===----------------------------------------------------------------------===//

@@ -26,6 +26,7 @@ public:
   /// The best way to multiply matrices of `type`.
   std::unique_ptr<MatrixUnit> getMatrixUnit(Type type) const;
   int64_t getWarpSize() const { return target.warpSize; }
+  bool hasWarpGroups() const { return target.hasWarpGroups; }
 
   // For the host.
 
@@ -67,6 +68,7 @@ private:
   void generate(Operation *op) override;
   void generate(ArrayRef<linalg::GenericOp> ops) override;
   void generate(const Contraction &contraction) override;
+  Value roundToBF16(Value floats, int64_t lanes) override;
 
   /// The `value` of the lane whose number differs by the bits of `mask`.
   Value exchange(Value value, int64_t mask);

@@ -20,7 +20,7 @@ using namespace mlir::rlx;
 
 static constexpr StringRef kTargets[] = {
     "cuda:sm_80",  "cuda:sm_86",  "cuda:sm_89",  "cuda:sm_90",
-    "rocm:gfx90a", "rocm:gfx942", "rocm:gfx1100"};
+    "cuda:sm_90a", "rocm:gfx90a", "rocm:gfx942", "rocm:gfx1100"};
 
 bool GPUTarget::isGPU(StringRef name) {
   return name.starts_with("cuda:") || name.starts_with("rocm:");
@@ -28,10 +28,12 @@ bool GPUTarget::isGPU(StringRef name) {
 
 std::string GPUTarget::getNameFor(StringRef platform, StringRef chip) {
   std::string name = (platform + ":" + chip).str();
-  // PTX runs on every later chip.
+  // PTX runs on every later chip. A target that ends in `a` has to be asked
+  // for.
   if (platform == "cuda")
     for (StringRef known : llvm::reverse(kTargets))
-      if (known.starts_with(platform) && known.compare_numeric(name) <= 0)
+      if (known.starts_with(platform) && !known.ends_with("a") &&
+          known.compare_numeric(name) <= 0)
         return known.str();
   return name;
 }
@@ -45,7 +47,7 @@ std::unique_ptr<GPUTarget> GPUTarget::get(StringRef name, Location loc) {
   }
   auto [platform, chip] = name.split(':');
   std::unique_ptr<GPUTarget> target =
-      platform == "cuda" ? createNVIDIATarget() : createAMDTarget(chip);
+      platform == "cuda" ? createNVIDIATarget(chip) : createAMDTarget(chip);
   target->platform = platform;
   target->chip = chip;
   return target;

@@ -11,6 +11,9 @@ namespace mlir::rlx {
 void generateLoops(GPUBuilder &b, ArrayRef<linalg::GenericOp> ops);
 void generateMatmul(GPUBuilder &b, const Contraction &contraction);
 void generateAttention(GPUBuilder &b, exec::AttentionOp op);
+/// It fails, and emits nothing, if warp groups cannot take the operands.
+LogicalResult generateGroupAttention(GPUBuilder &b, exec::AttentionOp op,
+                                     ArrayRef<View> operands);
 void generatePrefix(GPUBuilder &b, exec::PrefixOp op);
 void generateScatter(GPUBuilder &b, exec::ScatterOp op);
 void generateScatterAdd(GPUBuilder &b, exec::ScatterAddOp op);

@@ -122,24 +122,34 @@ Sweep StageLoops::getSweep(const LoopList &loops, bool mayHaveRuns) {
   return sweep;
 }
 
+/// Takes every `stride`th step below `end`, from a `first` below `stride`. If
+/// all threads take as many, LLVM can unroll them and start their loads at
+/// once.
+static Values takeTurns(GPUBuilder &b, Index first, Index end, int64_t stride,
+                        ValueRange initial,
+                        function_ref<Values(Index, ValueRange)> body) {
+  if (!end.isStatic() || end.getStatic() % stride != 0)
+    return b.loop(first, end, stride, initial, body);
+  return b.loop(0, end, stride, initial, [&](Index base, ValueRange before) {
+    return body(first + base, before);
+  });
+}
+
 /// Adds every `stride`th step of `sweep` to `running`.
 Values StageLoops::reduce(const Sweep &sweep, Stage::Point point, Index first,
                           Index end, int64_t stride, ValueRange running) {
-  auto addSteps = [&](Index from, Index to, ValueRange initial) {
-    return b.loop(from, to, stride, initial,
-                  [&](Index step, ValueRange before) {
-                    sweep.locate(b, step, point);
-                    return stage.evaluate(point, before);
-                  });
+  auto addStep = [&](Index step, ValueRange before) {
+    sweep.locate(b, step, point);
+    return stage.evaluate(point, before);
   };
   int64_t block = kMaxSumSteps * stride;
   if (!isa_and_present<arith::AddFOp>(combiner) ||
       product(sweep.grid).getStaticOr(INT64_MAX) <= block)
-    return addSteps(first, end, running);
+    return takeTurns(b, first, end, stride, running, addStep);
   return b.loop(first, end, block, running, [&](Index from, ValueRange sum) {
-    Value partial =
-        addSteps(from, min(from + block, end), getIdentity(sweep.width))
-            .front();
+    Value partial = b.loop(from, min(from + block, end), stride,
+                           getIdentity(sweep.width), addStep)
+                        .front();
     return Values{b.add(sum[0], partial)};
   });
 }
@@ -182,10 +192,12 @@ void StageLoops::emitRow(ArrayRef<Index> row, const Team &team) {
       sweep.locate(b, step, point);
       emitTogether(point, team);
     });
-  b.loop(team.member, count * team.hasRow, team.size, [&](Index step) {
-    sweep.locate(b, step, point);
-    emitPoint(point);
-  });
+  takeTurns(b, team.member, count * team.hasRow, team.size, {},
+            [&](Index step, ValueRange) {
+              sweep.locate(b, step, point);
+              emitPoint(point);
+              return Values();
+            });
 }
 
 bool StageLoops::needsTeams() {

@@ -113,6 +113,8 @@ FailureOr<std::string> NVIDIATarget::assemble(Operation *kernels,
                           toolkit, asText);
 }
 
-std::unique_ptr<GPUTarget> rlx::createNVIDIATarget() {
-  return std::make_unique<NVIDIATarget>();
+std::unique_ptr<GPUTarget> rlx::createNVIDIATarget(StringRef chip) {
+  auto target = std::make_unique<NVIDIATarget>();
+  target->hasWarpGroups = chip == "sm_90a";
+  return target;
 }

@@ -21,8 +21,7 @@ static LLVM::GlobalOp getSharedMemory(SymbolTable &kernels, Value pointer) {
   ImplicitLocOpBuilder b(pointer.getLoc(), pointer.getContext());
   auto global = LLVM::GlobalOp::create(
       b, LLVM::LLVMArrayType::get(b.getI8Type(), 0), /*isConstant=*/false,
-      LLVM::Linkage::External, kSharedMemoryName, Attribute(),
-      RLX_GPU_ALIGNMENT,
+      LLVM::Linkage::External, kSharedMemoryName, Attribute(), kSharedAlignment,
       cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace());
   kernels.insert(global);
   return global;

@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -34,7 +35,9 @@ private:
   Value *callService(size_t offset, Type *result,
                      SmallVector<Value *> arguments);
   void checkAccess(Instruction &access);
-  Value *meet(CallInst &call, Meeting meeting);
+  Value *meet(CallInst &call, Meeting meeting, ArrayRef<Value *> prefix = {});
+  Value *emulateAssembly(CallInst &call, StringRef text);
+  Value *roundToBF16(FPTruncInst &rounding);
   Value *countLanesBelow(CallInst &call, unsigned shift);
   Value *callLibrary(CallInst &call, StringRef name);
   Value *emulate(CallInst &call, StringRef name);
@@ -56,7 +59,7 @@ Retargeter::Retargeter(Function &kernel)
           Function::ExternalLinkage, "", module)),
       self(function->getArg(0)),
       instructions(make_pointer_range(llvm::instructions(kernel))) {
-  constexpr unsigned maxWords = 32;
+  constexpr unsigned maxWords = 144;
   function->takeName(&kernel);
   b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", function));
   operands = b.CreateAlloca(b.getInt32Ty(), 0U, b.getInt32(maxWords));
@@ -92,9 +95,12 @@ void Retargeter::checkAccess(Instruction &access) {
                            b.getInt64(isWrite)}));
 }
 
-Value *Retargeter::meet(CallInst &call, Meeting meeting) {
+Value *Retargeter::meet(CallInst &call, Meeting meeting,
+                        ArrayRef<Value *> prefix) {
   uint64_t offset = 0;
-  for (Value *operand : call.args()) {
+  SmallVector<Value *> all(prefix);
+  append_range(all, call.args());
+  for (Value *operand : all) {
     b.CreateAlignedStore(operand,
                          b.CreateConstGEP1_64(b.getInt8Ty(), operands, offset),
                          Align(4));
@@ -109,6 +115,33 @@ Value *Retargeter::meet(CallInst &call, Meeting meeting) {
   return call.getType()->isVoidTy()
              ? done
              : b.CreateAlignedLoad(call.getType(), results, Align(4));
+}
+
+Value *Retargeter::emulateAssembly(CallInst &call, StringRef text) {
+  if (text.empty())
+    return call.getArgOperand(0);
+  if (!text.starts_with("wgmma.mma_async."))
+    return nullptr;
+  // Three flags and a descriptor come before the rows.
+  bool areRowsDescribed = call.getArgOperand(4)->getType()->isIntegerTy(64);
+  return meet(call,
+              text.contains(".bf16") ? Meeting::GroupMmaBF16
+                                     : Meeting::GroupMmaF16,
+              {b.getInt32(call.getType()->getStructNumElements()),
+               b.getInt32(areRowsDescribed)});
+}
+
+/// The host would call a library, or flush subnormal numbers.
+Value *Retargeter::roundToBF16(FPTruncInst &rounding) {
+  Value *x = rounding.getOperand(0);
+  Type *words = x->getType()->getWithNewType(b.getInt32Ty());
+  Value *bits = b.CreateBitCast(x, words);
+  bits = b.CreateAdd(bits, b.CreateAnd(b.CreateLShr(bits, 16), 1));
+  bits = b.CreateLShr(b.CreateAdd(bits, ConstantInt::get(words, 0x7fff)), 16);
+  bits = b.CreateSelect(b.CreateFCmpUNO(x, x), ConstantInt::get(words, 0x7fff),
+                        bits);
+  return b.CreateBitCast(b.CreateTrunc(bits, words->getWithNewBitWidth(16)),
+                         rounding.getType());
 }
 
 /// `mbcnt`, for the half of a wave's mask that starts at bit `shift`.
@@ -133,6 +166,13 @@ Value *Retargeter::callLibrary(CallInst &call, StringRef name) {
 }
 
 Value *Retargeter::emulate(CallInst &call, StringRef name) {
+  if (auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
+    return emulateAssembly(call, assembly->getAsmString());
+  if (name.starts_with("llvm.nvvm.ex2.approx"))
+    return callLibrary(call, "exp2f");
+  if (name.starts_with("llvm.nvvm.fence.proxy.") ||
+      name == "llvm.nvvm.wgmma.fence.sync.aligned")
+    return b.CreateIntrinsic(Intrinsic::donothing, {});
   if (name.consume_front("__nv_"))
     return callLibrary(call, name);
   if (name.consume_front("__ocml_")) {
@@ -164,6 +204,14 @@ Value *Retargeter::emulate(CallInst &call, StringRef name) {
                       Meeting::WmmaF16)
           .StartsWith("llvm.amdgcn.wmma.f32.16x16x16.bf16.v8f32",
                       Meeting::WmmaBF16)
+          .Case("llvm.nvvm.cp.async.cg.shared.global.16", Meeting::Copy)
+          .Case("llvm.nvvm.cp.async.cg.shared.global.16.s", Meeting::CopyPart)
+          .Case("llvm.nvvm.cp.async.commit.group", Meeting::BatchCopies)
+          .Case("llvm.nvvm.cp.async.wait.group", Meeting::AwaitCopies)
+          .Case("llvm.nvvm.wgmma.commit_group.sync.aligned",
+                Meeting::BatchProducts)
+          .Case("llvm.nvvm.wgmma.wait_group.sync.aligned",
+                Meeting::AwaitProducts)
           .Default(std::nullopt);
   return meeting ? meet(call, *meeting) : nullptr;
 }
@@ -177,6 +225,10 @@ std::optional<std::string> Retargeter::run() {
       checkAccess(*instruction);
     } else if (isa<FenceInst>(instruction)) {
       instruction->eraseFromParent();
+    } else if (auto *rounding = dyn_cast<FPTruncInst>(instruction);
+               rounding && rounding->getType()->getScalarType()->isBFloatTy()) {
+      rounding->replaceAllUsesWith(roundToBF16(*rounding));
+      rounding->eraseFromParent();
     } else if (call && (!callee || !callee->isIntrinsic() ||
                         callee->isTargetIntrinsic())) {
       StringRef name = callee ? callee->getName() : "inline assembly";

@@ -4,68 +4,17 @@ using namespace mlir;
 using namespace mlir::rlx;
 using Values = GPUBuilder::Values;
 
-static Index dot(ArrayRef<Index> position, ArrayRef<Index> strides) {
-  Index offset = 0;
-  for (auto [index, stride] : llvm::zip_equal(position, strides))
-    offset = offset + index * stride;
-  return offset;
-}
-
-TileLoader::TileLoader(GPUBuilder &b, const MatrixUnit &unit, Factor given,
-                       int64_t numLines)
-    : b(b), factor(std::move(given)), type(unit.layout.factorType),
-      tileDepth(unit.layout.tileDepth),
-      runsAlongDepth(factor.depthStrides.back().is(1) ||
-                     !factor.lineStrides.back().is(1)),
-      steps(factor.depthSizes) {
-  steps.back() = ceilDiv(steps.back(), tileDepth);
-  // A run is wholly inside the factor or wholly outside.
-  int64_t runsPerThread = numLines * tileDepth / kBlockThreads;
-  width = std::min(runsPerThread, kAccessBytes / exec::getElementSize(type));
-  if (!runsAlongDepth)
-    width = getKnownDivisor(factor.lineSizes.back(), width);
-  else
-    width = factor.depthStrides.back().is(1)
-                ? getKnownDivisor(factor.depthSizes.back(), width)
-                : 1;
-  runsPerThread /= width;
-
-  int64_t across = (runsAlongDepth ? tileDepth : numLines) / width;
-  Index lastLine = product(factor.lineSizes) - (runsAlongDepth ? 1 : width);
-  for (int64_t i : llvm::seq(runsPerThread)) {
-    Index line = b.getThread() / across + i * kBlockThreads / across,
-          depth = b.getThread() % across * width;
-    if (!runsAlongDepth)
-      std::swap(line, depth);
-    Shape position =
-        b.delinearize(min(factor.firstLine + line, lastLine), factor.lineSizes);
-    slots.push_back(
-        {line, depth,
-         factor.view.advancedBy(dot(position, factor.lineStrides))});
-  }
-}
-
-Values TileLoader::fetch(Index step) {
-  Shape position = b.delinearize(step, steps);
-  Index first = position.back() * tileDepth, depth = factor.depthSizes.back();
-  bool isEven = getKnownDivisor(depth, tileDepth) == tileDepth;
-  return llvm::map_to_vector(slots, [&](const Slot &slot) -> Value {
-    Index k = first + slot.depth;
-    position.back() = isEven ? k : min(k, depth - (runsAlongDepth ? width : 1));
-    Value run = b.load(
-        slot.source.advancedBy(dot(position, factor.depthStrides)), 1, {width});
-    return isEven ? run
-                  : arith::SelectOp::create(
-                        b, b.isLess(k, depth), run,
-                        b.getZero(factor.view.elementType, width));
-  });
-}
-
-void TileLoader::put(ValueRange fetched, const View &tile) {
-  for (auto [run, slot] : llvm::zip_equal(fetched, slots))
-    b.store(factor.converted ? b.applyCasts(factor.converted, run, width) : run,
-            tile.at({slot.line, slot.depth}),
-            tile.strides[runsAlongDepth ? 1 : 0], {width});
+void rlx::dealOut(GPUBuilder &b, const View &sums, Index numRows,
+                  Index numColumns, int64_t width, TakeRun take) {
+  Index runs = sums.sizes[1] / width;
+  b.barrier();
+  b.loop(b.getThread(), clampTo(numRows, sums.sizes[0]) * runs, kBlockThreads,
+         [&](Index item) {
+           Index row = item / runs, column = item % runs * width;
+           b.ifLess(column, numColumns, [&] {
+             take(row, column, b.load(sums.at({row, column}), 1, {width}));
+           });
+         });
 }
 
 TileProduct::TileProduct(GPUBuilder &b, const MatrixUnit &unit, int64_t rows,
@@ -161,10 +110,9 @@ Values TileProduct::multiply(const Factor &rowFactor,
 }
 
 void TileProduct::drain(ValueRange sums, Index numRows, Index numColumns,
-                        int64_t width,
-                        function_ref<void(Index, Index, Value)> take) {
+                        int64_t width, TakeRun take) {
   // No more than this fits in the shared memory that every chip has.
-  int64_t height = std::min<int64_t>(rows, 64), runs = columns / width;
+  int64_t height = std::min<int64_t>(rows, 64);
   Type type = unit.layout.sumType;
   View part =
       b.allocateShared(type, {height, columns},
@@ -174,15 +122,10 @@ void TileProduct::drain(ValueRange sums, Index numRows, Index numColumns,
     for (auto [sum, position] :
          llvm::zip(sums.slice(top / height * count, count), positions))
       b.store(sum, part.at({position.first, position.second}));
-    b.barrier();
-    b.loop(b.getThread(), clampTo(numRows - top, height) * runs, kBlockThreads,
-           [&](Index item) {
-             Index row = item / runs, column = item % runs * width;
-             b.ifLess(column, numColumns, [&] {
-               take(row + top, column,
-                    b.load(part.at({row, column}), 1, {width}));
-             });
-           });
+    dealOut(b, part, numRows - top, numColumns, width,
+            [&](Index row, Index column, Value run) {
+              take(row + top, column, run);
+            });
     b.barrier();
   }
   b.freeShared(part);

@@ -1,47 +1,16 @@
 #ifndef RLX_LIB_CODEGEN_GPU_TILEPRODUCT_H
 #define RLX_LIB_CODEGEN_GPU_TILEPRODUCT_H
 
-#include "GPUBuilder.h"
+#include "TileLoader.h"
 
 namespace mlir::rlx {
 
-/// A factor in global memory: its lines, which are its rows or its columns,
-/// each of which runs along the depth. Either may count over several axes.
-struct Factor {
-  View view;
-  Shape lineSizes, lineStrides, depthSizes, depthStrides;
-  Index firstLine;
-  /// If it is set, its elements are converted as this is.
-  BlockArgument converted;
-};
+using TakeRun = function_ref<void(Index row, Index column, Value run)>;
 
-/// Moves a block's lines of a factor to shared memory, one step of the depth at
-/// a time. Past the last line it repeats that; past the depth it gives zeros.
-class TileLoader {
-public:
-  TileLoader(GPUBuilder &b, const MatrixUnit &unit, Factor factor,
-             int64_t numLines);
-
-  Index getNumSteps() const { return product(steps); }
-  /// These are two, so that other work can hide the wait between them.
-  GPUBuilder::Values fetch(Index step);
-  void put(ValueRange fetched, const View &tile);
-
-private:
-  /// A run that this thread moves.
-  struct Slot {
-    Index line, depth;
-    View source;
-  };
-
-  GPUBuilder &b;
-  Factor factor;
-  Type type;
-  int64_t tileDepth, width;
-  bool runsAlongDepth;
-  Shape steps;
-  SmallVector<Slot, 0> slots;
-};
+/// Waits for the block to fill `sums`, a matrix in shared memory, and gives
+/// neighbouring threads neighbouring runs of its first rows and columns.
+void dealOut(GPUBuilder &b, const View &sums, Index numRows, Index numColumns,
+             int64_t width, TakeRun take);
 
 /// A tile of a matrix product, whose sums are in the registers of a block. All
 /// of its threads have to call each method.
@@ -62,10 +31,9 @@ public:
   Values multiply(const View &rowTile, const View &columnTile, ValueRange sums);
   /// The product over the whole depth. It ends with a barrier.
   Values multiply(const Factor &rowFactor, const Factor &columnFactor);
-  /// Deals the sums out again, so that neighbouring threads get neighbouring
-  /// runs of a row. Those in the first `numRows` and `numColumns` go to `take`.
+  /// Deals the sums out again, as `dealOut` does.
   void drain(ValueRange sums, Index numRows, Index numColumns, int64_t width,
-             function_ref<void(Index row, Index column, Value run)> take);
+             TakeRun take);
 
 private:
   GPUBuilder &b;

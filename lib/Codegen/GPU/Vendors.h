@@ -5,7 +5,7 @@
 
 namespace mlir::rlx {
 
-std::unique_ptr<GPUTarget> createNVIDIATarget();
+std::unique_ptr<GPUTarget> createNVIDIATarget(StringRef chip);
 std::unique_ptr<GPUTarget> createAMDTarget(StringRef chip);
 
 /// What a kernel is made of, besides the `gpu` and `llvm` dialects.

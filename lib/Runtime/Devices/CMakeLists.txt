@@ -1,4 +1,5 @@
 add_library(RLXRuntimeDevices STATIC
+  BackgroundWork.cpp
   Blas.cpp
   Devices.cpp
   EmulatedBlock.cpp

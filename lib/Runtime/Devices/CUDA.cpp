@@ -1,5 +1,7 @@
 #include "Driver.h"
 
+#include "rlx/Runtime/Devices/Devices.h"
+
 #include <cuda.h>
 
 #include <array>
@@ -36,6 +38,17 @@ struct Cuda {
 #endif
   }
 
+  /// All the launches of a kernel have the same shared memory.
+  Function findKernel(Module module, const Launch &launch) const {
+    Function function = nullptr;
+    callDriver(*this, getFunction, &function, module, launch.kernel);
+    if (launch.sharedBytes > kUsualSharedBytes)
+      callDriver(*this, setAttribute, function,
+                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                 launch.sharedBytes);
+    return function;
+  }
+
   std::string describe(CUresult status) const {
     const char *text = nullptr;
     return fmt::format("{} (error {})",
@@ -59,6 +72,7 @@ struct Cuda {
   RLX_DRIVER_FUNCTION(loadModule, cuModuleLoadData);
   RLX_DRIVER_FUNCTION(unloadModule, cuModuleUnload);
   RLX_DRIVER_FUNCTION(getFunction, cuModuleGetFunction);
+  RLX_DRIVER_FUNCTION(setAttribute, cuFuncSetAttribute);
   RLX_DRIVER_FUNCTION(allocate, cuMemAlloc);
   RLX_DRIVER_FUNCTION(free, cuMemFree);
   RLX_DRIVER_FUNCTION(createStream, cuStreamCreate);
@@ -133,6 +147,13 @@ std::string getCudaChip() {
 
 std::unique_ptr<Device> openCuda(const Artifact &artifact) {
   std::string chip = getCudaChip(), wanted = artifact.info.gpu.chip;
+  if (wanted.ends_with('a')) {
+    if (wanted != chip + 'a')
+      throw Error("the program was compiled for {}, which runs only on {}, but "
+                  "the GPU is {}",
+                  wanted, wanted.substr(0, wanted.size() - 1), chip);
+    wanted = chip;
+  }
   // A later chip compiles the PTX.
   if (std::pair(chip.size(), chip) < std::pair(wanted.size(), wanted))
     throw Error("the program was compiled for {} or later, but the GPU is {}",

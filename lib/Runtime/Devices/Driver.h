@@ -145,8 +145,10 @@ public:
           "the kernel '{}' needs {} blocks, but a launch has at most {}",
           launch.kernel, launch.blocks, Api::kMaxBlocks);
     typename Api::Function &function = functions[launch.kernel];
-    if (!function)
-      device.call(api.getFunction, &function, device.module, launch.kernel);
+    if (!function) {
+      typename Api::Scope scope(*device.gpu);
+      function = api.findKernel(device.module, launch);
+    }
     // Early versions of HIP take arguments only as one buffer.
     size_t size = launch.arguments.size_bytes();
     auto buffer = Api::describeArguments(

@@ -25,7 +25,9 @@ void *EmulatedBlock::access(EmulatedThread *self, uint64_t address,
                             int64_t size, int64_t alignment, int64_t isWrite) {
   auto &thread = *static_cast<Thread *>(self);
   std::byte *data = thread.owner->memory.find(address, size);
-  if (!data || (address & (alignment - 1)) != 0) {
+  const std::optional<BackgroundWork> &background = thread.owner->background;
+  if (!data || (address & (alignment - 1)) != 0 ||
+      (isWrite && background && background->isBeingRead(address, size))) {
     thread.owner->fault = {address, size, alignment, isWrite != 0};
     thread.fiber.pause();
   }
@@ -45,12 +47,14 @@ void EmulatedBlock::resume(Thread &thread) {
   thread.fiber.resume();
   if (!fault)
     return;
+  std::string reason = "being read by a product";
+  if (!memory.find(fault->address, fault->size))
+    reason = "out of bounds";
+  else if (fault->address % fault->alignment != 0)
+    reason = fmt::format("not aligned to {}", fault->alignment);
   throw Error("thread {} {} {} bytes at {}, which is {}", thread.thread,
               fault->isWrite ? "writes" : "reads", fault->size,
-              memory.describe(fault->address),
-              memory.find(fault->address, fault->size)
-                  ? fmt::format("not aligned to {}", fault->alignment)
-                  : "out of bounds");
+              memory.describe(fault->address), reason);
 }
 
 void EmulatedBlock::checkTogether(const Thread &first, const Thread &other) {
@@ -75,10 +79,17 @@ void EmulatedBlock::runWarp(int64_t first) {
       resume(thread);
       checkTogether(warp.front(), thread);
     }
-    if (warp.front().meeting == Meeting::Barrier)
+    Meeting meeting = warp.front().meeting;
+    if (meeting == Meeting::Barrier)
       return;
-    runWarpInstruction(warp.front().meeting,
-                       std::span(registers).subspan(first, warpSize));
+    auto lanes = std::span(registers).subspan(first, warpSize);
+    if (meeting < Meeting::Copy) {
+      runWarpInstruction(meeting, lanes);
+      continue;
+    }
+    if (!background)
+      background.emplace(memory, RLX_GPU_THREADS / warpSize);
+    background->run(meeting, first / warpSize, lanes);
   }
 }
 
@@ -86,6 +97,7 @@ void EmulatedBlock::run(EmulatedKernel newKernel, int64_t block,
                         const int64_t *arguments) {
   kernel = newKernel;
   fault.reset();
+  background.reset();
   for (Thread &thread : threads) {
     thread.block = block;
     thread.arguments = arguments;
@@ -97,6 +109,8 @@ void EmulatedBlock::run(EmulatedKernel newKernel, int64_t block,
       checkTogether(threads.front(), threads[first]);
     }
   } while (threads.front().site != Thread::kEnded);
+  if (background)
+    background->checkDone();
 }
 
 } // namespace rlxrt

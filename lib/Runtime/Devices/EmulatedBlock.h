@@ -1,9 +1,8 @@
 #ifndef RLX_LIB_RUNTIME_DEVICES_EMULATEDBLOCK_H
 #define RLX_LIB_RUNTIME_DEVICES_EMULATEDBLOCK_H
 
-#include "EmulatedMemory.h"
+#include "BackgroundWork.h"
 #include "Fiber.h"
-#include "WarpInstructions.h"
 
 #include "rlx/Runtime/ABI.h"
 
@@ -52,6 +51,8 @@ private:
   std::array<Thread, RLX_GPU_THREADS> threads;
   std::array<LaneRegisters, RLX_GPU_THREADS> registers{};
   std::optional<Access> fault;
+  /// Only once the block has started some.
+  std::optional<BackgroundWork> background;
 };
 
 } // namespace rlxrt

@@ -14,8 +14,9 @@ namespace {
 class Emulator final : public Device {
 public:
   Emulator(std::function<EmulatedKernel(const char *)> findKernel,
-           int64_t warpSize)
-      : findKernel(std::move(findKernel)), warpSize(warpSize) {}
+           const GpuInfo &gpu)
+      : findKernel(std::move(findKernel)), warpSize(gpu.warpSize),
+        maxSharedBytes(gpu.chip == "sm_90a" ? 227 << 10 : kUsualSharedBytes) {}
 
   void *allocate(int64_t size) override {
     std::scoped_lock lock(mutex);
@@ -39,7 +40,7 @@ private:
   std::function<EmulatedKernel(const char *)> findKernel;
   std::mutex mutex;
   EmulatedMemory memory;
-  int64_t warpSize;
+  int64_t warpSize, maxSharedBytes;
 };
 
 /// It does its work at once, unless it records that.
@@ -114,8 +115,6 @@ void Emulator::copy(void *to, bool toDevice, const void *from, bool fromDevice,
 }
 
 void Emulator::run(const Launch &launch) {
-  // More than this has to be asked for, on NVIDIA's chips.
-  constexpr int64_t maxSharedBytes = 48 << 10;
   if (launch.sharedBytes > maxSharedBytes)
     throw Error(
         "the kernel '{}' needs {} bytes of shared memory, but a block has {}",
@@ -136,16 +135,16 @@ void Emulator::run(const Launch &launch) {
 
 std::unique_ptr<Device>
 createEmulator(std::function<EmulatedKernel(const char *)> findKernel,
-               int64_t warpSize) {
-  return std::make_unique<Emulator>(std::move(findKernel), warpSize);
+               const GpuInfo &gpu) {
+  return std::make_unique<Emulator>(std::move(findKernel), gpu);
 }
 
-std::unique_ptr<Device> loadEmulator(Bytes kernels, int64_t warpSize) {
+std::unique_ptr<Device> loadEmulator(Bytes kernels, const GpuInfo &gpu) {
   return createEmulator(
       [library = std::make_shared<SharedObject>(kernels)](const char *name) {
         return library->getFunction<EmulatedKernel>(name);
       },
-      warpSize);
+      gpu);
 }
 
 } // namespace rlxrt

@@ -10,8 +10,11 @@ namespace rlxrt {
 
 using Lanes = std::span<const LaneRegisters>;
 
-static constexpr ShortFloat kF16{
-    .exponentBits = 5, .mantissaBits = 10, .bias = 15};
+float widen(uint16_t bits, bool isBF16) {
+  constexpr ShortFloat f16{.exponentBits = 5, .mantissaBits = 10, .bias = 15};
+  return isBF16 ? std::bit_cast<float>(uint32_t{bits} << 16)
+                : static_cast<float>(f16.decode(bits));
+}
 
 /// The operands are a mask of members, the value, the lanes' XOR, and a word
 /// with the last lane of a segment and the mask of segments.
@@ -53,10 +56,7 @@ namespace {
 /// and of B, two to a word, and then those of C.
 struct MatrixProduct {
   float getHalf(size_t lane, size_t index) const {
-    auto bits = static_cast<uint16_t>(lanes[lane].operands[index / 2] >>
-                                      (index % 2 * 16));
-    return isBF16 ? std::bit_cast<float>(uint32_t{bits} << 16)
-                  : static_cast<float>(kF16.decode(bits));
+    return widen(lanes[lane].operands[index / 2] >> (index % 2 * 16), isBF16);
   }
 
   void setSum(size_t lane, size_t firstWord, size_t index, size_t row,

@@ -12,6 +12,9 @@ struct LaneRegisters {
   uint32_t *results;
 };
 
+/// The value of the bits of an `f16` or a `bf16`.
+float widen(uint16_t bits, bool isBF16);
+
 /// Does for all the lanes of a warp what the vendor's manual says of `meeting`.
 /// Throws if the operands break one of its rules.
 void runWarpInstruction(Meeting meeting, std::span<const LaneRegisters> lanes);

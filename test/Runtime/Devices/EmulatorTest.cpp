@@ -30,7 +30,7 @@ protected:
 
   EmulatedKernel kernel = nullptr;
   std::unique_ptr<Device> device =
-      createEmulator([this](const char *) { return kernel; }, 32);
+      createEmulator([this](const char *) { return kernel; }, {.warpSize = 32});
   std::unique_ptr<DeviceStream> stream = device->createStream();
   void *memory = device->allocate(kBytes);
 };
@@ -48,7 +48,54 @@ void barrier(EmulatedThread *self, int64_t site) {
   self->meet(self, Meeting::Barrier, site, nullptr, nullptr);
 }
 
+void meet(EmulatedThread *self, Meeting meeting,
+          const std::array<uint32_t, 16> &operands = {}) {
+  std::array<uint32_t, 4> results{};
+  self->meet(self, meeting, 1, operands.data(), results.data());
+}
+/// Every thread copies the first 16 bytes.
+void startCopy(EmulatedThread *self) {
+  auto words = std::bit_cast<std::array<uint32_t, 4>>(std::array<uint64_t, 2>{
+      kSharedAddress, static_cast<uint64_t>(self->arguments[0])});
+  meet(self, Meeting::Copy, {words[0], words[1], words[2], words[3]});
+  meet(self, Meeting::BatchCopies);
+}
+/// Of rows in registers, and eight columns at the start of shared memory.
+void startProduct(EmulatedThread *self) {
+  meet(self, Meeting::GroupMmaF16, {4, 0, 0, 0, 0, 0, 1 << 30});
+  meet(self, Meeting::BatchProducts);
+}
+
 } // namespace
+
+TEST_F(EmulatorTest, ACopyArrivesWhenItIsAwaited) {
+  std::vector<uint32_t> words = run([](EmulatedThread *self) {
+    inGlobal(self, 0) = 7;
+    startCopy(self);
+    meet(self, Meeting::AwaitCopies, {1});
+    inGlobal(self, 4) = inShared(self, 0);
+    meet(self, Meeting::AwaitCopies, {0});
+    inGlobal(self, 5) = inShared(self, 0);
+  });
+  EXPECT_EQ(words[4], UINT32_MAX);
+  EXPECT_EQ(words[5], 7U);
+  EXPECT_TRUE(reports(startCopy, "ends before its copies"));
+}
+
+TEST_F(EmulatorTest, ReportsAWriteUnderAProduct) {
+  EXPECT_TRUE(reports(
+      [](EmulatedThread *self) {
+        startProduct(self);
+        inShared(self, 0) = 0;
+      },
+      "which is being read by a product"));
+  EXPECT_TRUE(reports(
+      [](EmulatedThread *self) {
+        startProduct(self);
+        startCopy(self);
+      },
+      "which a product may still read"));
+}
 
 TEST_F(EmulatorTest, ABarrierOrdersSharedMemory) {
   std::vector<uint32_t> words = run([](EmulatedThread *self) {

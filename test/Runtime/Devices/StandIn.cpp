@@ -22,6 +22,7 @@ namespace standin {
 struct Function {
   std::string name;
   EmulatedKernel kernel;
+  int64_t maxSharedBytes = kUsualSharedBytes;
 };
 
 struct Module {
@@ -52,9 +53,10 @@ struct Gpu {
   std::set<Stream *> streams;
 
   EmulatedKernel running = nullptr;
-  std::unique_ptr<Device> emulator =
-      createEmulator([this](const char *) { return running; },
-                     getSetting("STAND_IN_CHIP").starts_with("gfx9") ? 64 : 32);
+  std::unique_ptr<Device> emulator = createEmulator(
+      [this](const char *) { return running; },
+      {.chip = getSetting("STAND_IN_CHIP") + 'a',
+       .warpSize = getSetting("STAND_IN_CHIP").starts_with("gfx9") ? 64 : 32});
   std::unique_ptr<DeviceStream> engine = emulator->createStream();
 };
 } // namespace
@@ -197,6 +199,10 @@ void queueCopy(Stream *stream, void *to, const void *from, size_t size) {
         [=] { getGpu().engine->copy(to, from, static_cast<int64_t>(size)); });
 }
 
+void allowSharedMemory(Function *function, int64_t bytes) {
+  function->maxSharedBytes = bytes;
+}
+
 void queueLaunch(Stream *stream, Function *function, int64_t blocks,
                  int64_t threads, int64_t sharedBytes, void **extra) {
   require(blocks > 0 && threads == RLX_GPU_THREADS,
@@ -204,6 +210,8 @@ void queueLaunch(Stream *stream, Function *function, int64_t blocks,
   require(std::bit_cast<uintptr_t>(extra[0]) == 1 &&
               std::bit_cast<uintptr_t>(extra[2]) == 2,
           "the arguments must be one buffer, with its size");
+  require(sharedBytes <= function->maxSharedBytes,
+          "more shared memory than usual must be asked for");
   size_t size = *static_cast<size_t *>(extra[3]);
   require(size <= 4096, "a kernel has at most 4 KiB of arguments");
   std::span given(static_cast<int64_t *>(extra[1]), size / sizeof(int64_t));

@@ -47,6 +47,7 @@ void download(void *to, const void *from, size_t size);
 Module *loadModule(const void *image, std::string_view magic);
 void unloadModule(Module *module);
 Function *getFunction(Module *module, const char *name);
+void allowSharedMemory(Function *function, int64_t bytes);
 
 Stream *createStream();
 void destroyStream(Stream *stream);

@@ -79,6 +79,13 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
                  getFunction(reinterpret_cast<Module *>(module), name)));
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
+                            int value) {
+  require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+          "only the shared memory of a function may be set");
+  IN_CONTEXT(allowSharedMemory(reinterpret_cast<Function *>(function), value));
+}
+
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t size) {
   IN_CONTEXT(*memory = reinterpret_cast<CUdeviceptr>(allocate(size)));
 }

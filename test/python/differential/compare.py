@@ -26,7 +26,7 @@ def choose_target(seed, kinds):
         options = ["cpu", "cpu", "cpu:x86-64", *["cpu:x86-64-v3"] * host_has("avx2")]
     elif kind == "gpu":
         options = list(
-            filter(has_toolkit, ["rocm:gfx942", "rocm:gfx1100", "cuda:sm_90", "cuda:sm_80"])
+            filter(has_toolkit, ["rocm:gfx942", "rocm:gfx1100", "cuda:sm_90a", "cuda:sm_80"])
         )
     return options[turn % len(options)]
 

@@ -104,6 +104,9 @@ protected:
   virtual void generate(ArrayRef<linalg::GenericOp> ops) = 0;
   virtual void generate(const Contraction &contraction) = 0;
 
+  /// The bits of the nearest `bf16` to each `f32`.
+  virtual Value roundToBF16(Value floats, int64_t lanes);
+
   Value advance(Value pointer, Type elementType, Value offsets);
   Value getAddress(const View &view);
   /// An `i1` is stored as a byte: a vector of them would be packed into bits.

@@ -13,6 +13,9 @@ class MatrixUnit;
 constexpr StringLiteral kKernelModuleName = "kernels",
                         kSharedMemoryName = "rlx_shared";
 
+/// What the tiles of warp groups need.
+constexpr int64_t kSharedAlignment = 1024;
+
 /// All that differs between the vendors, and between their chips.
 class GPUTarget {
 public:
@@ -36,6 +39,8 @@ public:
 
   std::string platform, chip;
   int64_t warpSize = 32;
+  /// Whether four warps can multiply together, from shared memory.
+  bool hasWarpGroups = false;
 };
 
 /// Lowered kernels as LLVM bitcode, with nothing linked in or optimized.

@@ -8,6 +8,9 @@
 
 namespace rlxrt {
 
+/// The shared memory that a block has on every chip, without asking.
+constexpr int64_t kUsualSharedBytes = 48 << 10;
+
 /// The chip of the first visible GPU of `cuda` or `rocm`, or why there is none.
 struct FoundGpu {
   std::string chip, error;
@@ -26,9 +29,9 @@ std::unique_ptr<Device> openDevice(const Artifact &artifact);
 /// place.
 std::unique_ptr<Device>
 createEmulator(std::function<EmulatedKernel(const char *name)> findKernel,
-               int64_t warpSize);
+               const GpuInfo &gpu);
 /// The same, with the kernels of a shared object that the compiler has made.
-std::unique_ptr<Device> loadEmulator(Bytes kernels, int64_t warpSize);
+std::unique_ptr<Device> loadEmulator(Bytes kernels, const GpuInfo &gpu);
 
 } // namespace rlxrt
 
