@@ -7,10 +7,11 @@ import struct
 import subprocess
 from importlib.metadata import distribution
 
+import numpy as np
 import pytest
 
 from checkout import has_toolkit
-from harness import tool
+from harness import assert_close, run, tool
 
 # For each chip: its matrix instruction, and its load of 16 bytes.
 NVIDIA = r"HMMA\.16816\.F32", r"LDG\.E\.128"
@@ -94,3 +95,12 @@ def test_every_load_has_16_bytes(name, target, tmp_path):
     listing = disassemble_without_spills(ELEMENTWISE[name], target, tmp_path)
     loads = re.findall(r"\b(?:LDG|global_load)\S*", listing)
     assert loads and all(re.match(CHIPS[target][1], load) for load in loads), loads
+
+
+@pytest.mark.parametrize("depth", [4, 8, 16])
+def test_a_short_sum_of_products_of_bytes(depth):
+    op = "rlx.dot_general {} batch = [] x [] contracting = [0] x [2]"
+    text = make_program(op, "2x2xui8", f"{depth}xui8", f"2x2x{depth}xui8")
+    x, y = np.arange(90, 90 + depth, dtype="u1"), np.arange(4 * depth, dtype="u1").reshape(2, 2, -1)
+    (got,) = run(text, [x, y], flags=["--target=rocm:gfx942", "--emulate"])
+    assert_close(got, y @ x)

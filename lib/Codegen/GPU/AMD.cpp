@@ -95,6 +95,18 @@ static std::optional<std::string> findDeviceLibraries() {
   return std::nullopt;
 }
 
+/// LLVM 22 crashes on a sum of products of bytes that it has vectorized. This
+/// attribute is the one way to keep its vectorizers out of a function.
+static void protectByteProducts(Operation *kernels) {
+  kernels->walk([](LLVM::MulOp product) {
+    if (!getElementTypeOrSelf(product).isInteger(8))
+      return;
+    Builder b(product.getContext());
+    product->getParentOfType<LLVM::LLVMFuncOp>().setPassthroughAttr(
+        b.getStrArrayAttr({"noimplicitfloat"}));
+  });
+}
+
 FailureOr<std::string> AMDTarget::assemble(Operation *kernels,
                                            bool asText) const {
   MLIRContext *context = kernels->getContext();
@@ -126,6 +138,7 @@ FailureOr<std::string> AMDTarget::assemble(Operation *kernels,
     if (step)
       return fail("the temporary folder cannot be written: " + step.message());
 
+  protectByteProducts(kernels);
   Builder b(context);
   auto flags = b.getDictionaryAttr(
       warpSize == 64

@@ -126,6 +126,16 @@ struct ExpandStableHLOCalls final
           rewriter.replaceOp(op, results);
       }
     });
+    // An unknown op passes for a terminator, but the inliner would crash on it.
+    getOperation().walk([&](func::FuncOp function) {
+      for (Block &block : function)
+        if (block.hasNoSuccessors() && !isa<func::ReturnOp>(block.back())) {
+          emitError(block.back().getLoc())
+              << "expected the function to end with a return, not with '"
+              << block.back().getName() << "'";
+          signalPassFailure();
+        }
+    });
   }
 };
 

@@ -137,6 +137,13 @@ static bool roundsEachStep(Term init, ReduceKind kind, const Window &window) {
 template <typename OpT>
 static LogicalResult finishReduceWindow(OpT op, Importer &b,
                                         const Window &window) {
+  constexpr int64_t limit = 1 << 24;
+  for (auto [along, extent] :
+       llvm::zip(window, getTensorType(op.getInputs().front()).getShape()))
+    if (std::max(along.stride, along.dilation) > limit ||
+        along.size.getStaticOr(0) > std::max(extent, limit))
+      return b.decline(
+          "expected a window, a stride and a dilation of up to 2^24");
   Terms results = castToResults(b, op, op.getInputs());
   Terms inits = castToResults(b, op, op.getInitValues());
   auto kinds = getReduceKinds(op.getBody());

@@ -32,3 +32,15 @@ func.func @elided() -> !torch.vtensor<[2],f32> {
   %0 = torch.vtensor.literal(dense_resource<__elided__> : tensor<2xf32>) : !torch.vtensor<[2],f32>
   return %0 : !torch.vtensor<[2],f32>
 }
+
+// -----
+
+!x = !torch.vtensor<[3],f32>
+!wide = !torch.vtensor<[5,3],f32>
+func.func @source_of_higher_rank(%x: !x, %source: !wide) -> !x {
+  %0 = torch.constant.int 0
+  %1 = torch.constant.int 1
+  // expected-error @below {{cannot expand rank 2 to rank 1}}
+  %y = torch.aten.slice_scatter %x, %source, %0, %0, %1, %1 : !x, !wide, !torch.int, !torch.int, !torch.int, !torch.int -> !x
+  return %y : !x
+}

@@ -115,12 +115,15 @@ def RLX_InfersTypes : NativeOpTrait<"InfersTypes", [], [{}], [{
         ::mlir::ValueRange operands, ::mlir::DictionaryAttr attributes,
         ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
         ::llvm::SmallVectorImpl<::mlir::Type> &types) {
-      // A builder aborts if this fails, so extents that merely disagree, which
-      // may come from the user, are left for the verifier to report.
+      // A builder aborts if this fails. So the faults, which may come from the
+      // user, are left for the verifier to report, if need be on a guessed type.
       ShapeInference shapes;
       (void)shapeRule(shapes,
                       Adaptor(operands, attributes, properties, regions));
       types = shapes.getResultTypes();
+      if (types.empty() && !operands.empty() &&
+          hasTrait<::mlir::OpTrait::OneResult>())
+        types.push_back(operands.front().getType());
       return ::mlir::success(!types.empty());
     }
   }]> {
