@@ -153,3 +153,23 @@ def test_a_dynamic_window_at_the_very_end(extent):
     nothing, same = run(text, [x, np.int32(0), x[:0]], 2)
     assert_close(nothing, x[extent:])
     assert_close(same, x)
+
+
+@pytest.mark.parametrize("before", ["2", "?", "?x2"])
+@pytest.mark.parametrize("after", ["3", "?", "2x2", "?x3"])
+def test_no_rows_can_be_reshaped_to_any_width(before, after):
+    given, wanted, row = (f"tensor<{shape}xf32>" for shape in (f"?x{before}", f"?x{after}", after))
+    sizes = after.replace("x", ", ").replace("?", "%m")
+    text = f"""func.func @main(%x: {given}, %k: tensor<i32>) -> ({wanted}, {row}) {{
+      %n = rlx.dim %x axis = 0 : {given}
+      %m = rlx.to_index %k : tensor<i32>
+      %y = rlx.reshape %x to [%n, {sizes}] : {given} -> {wanted}
+      %z = rlx.reduce prod %y axes = [0] : {wanted} -> {row}
+      return %y, %z : {wanted}, {row}
+    }}"""
+    old, new = (
+        [int(n) for n in s.replace("?", v).split("x")] for s, v in [(before, "5"), (after, "7")]
+    )
+    reshaped, products = run(text, [np.zeros([0, *old], "f4"), np.int32(7)], 2)
+    assert_close(reshaped, np.zeros([0, *new], "f4"))
+    assert_close(products, np.ones(new, "f4"))

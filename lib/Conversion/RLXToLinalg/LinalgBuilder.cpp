@@ -264,6 +264,17 @@ static AxisGroups groupAxes(ArrayRef<Index> from, ArrayRef<Index> to) {
       back.emplace_back(i, j);
   }
 
+  // What is left has as many elements on both sides only if no extent before it
+  // is 0. So a lone dynamic axis has to join one of those, and be given anew.
+  auto [fromEnd, toEnd] = back.back();
+  if (toEnd == same + 1 && !to[same].isStatic() &&
+      !(fromEnd == toEnd && from[same].isSameAs(to[same])))
+    for (size_t axis : llvm::reverse(llvm::seq(same)))
+      if (!to[axis].isStatic()) {
+        front.resize(axis + 1);
+        break;
+      }
+
   llvm::append_range(front, llvm::reverse(back));
   AxisGroups groups;
   for (auto [begin, end] : llvm::zip(front, llvm::drop_begin(front))) {
@@ -304,8 +315,12 @@ Value LinalgBuilder::reshape(Value tensor, ArrayRef<Index> shape) {
   AxisGroups groups = groupAxes(from, shape);
   if (groups.from.size() != from.size())
     tensor = tensor::CollapseShapeOp::create(*this, tensor, groups.from);
-  tensor = conform(
-      tensor, tensor::CollapseShapeOp::inferCollapsedType(type, groups.to));
+  RankedTensorType collapsed =
+      tensor::CollapseShapeOp::inferCollapsedType(type, groups.to);
+  // Then an extent that both share has to be 0.
+  if (failed(verifyCompatibleShape(tensor.getType(), collapsed)))
+    return exec::createEmpty(*this, shape, elementType);
+  tensor = conform(tensor, collapsed);
   if (groups.to.size() == shape.size())
     return tensor;
   return tensor::ExpandShapeOp::create(*this, type, tensor, groups.to,
