@@ -60,7 +60,7 @@ BackgroundWork::read(Warp &warp, const uint32_t *descriptor, bool isTransposed,
   if (descriptor[1] >> 14 != 1 << 16)
     throw Error("a matrix descriptor has a mode that is not emulated");
   auto decode = [](uint32_t field) -> uint64_t {
-    return (field & 0x3fff) * 16;
+    return uint64_t{field & 0x3fff} * 16;
   };
   uint64_t start = decode(descriptor[0]), leading = decode(descriptor[0] >> 16),
            stride = decode(descriptor[1]);
