@@ -102,7 +102,9 @@ Values AttentionBlock::addKeys(Index firstKey, Index firstChannel,
     b.store(product, scores.at({position.first, position.second}));
 
   int64_t depth = unit->layout.tileDepth;
-  TileLoader loader(b, *unit, Factor::get(v, 3, 2, firstChannel), width);
+  // With short stretches, ptxas spills a register for 128 channels on sm_80.
+  TileLoader loader(b, *unit, Factor::get(v, 3, 2, firstChannel), width,
+                    /*maxStretch=*/INT64_MAX);
   SmallVector<View, 0> values;
   for (int64_t key = 0; key < kKeys; key += depth)
     loader.put(loader.fetch((firstKey + key) / depth),

@@ -76,14 +76,10 @@ SmallVector<TileRuns::Run, 0> TileRuns::locate(Index step) const {
   return located;
 }
 
-/// The least that a GPU reads at once. The threads of a longer stretch would
-/// write to the same banks of shared memory.
-static constexpr int64_t kSectorBytes = 32;
-
 TileLoader::TileLoader(GPUBuilder &b, const MatrixUnit &unit, Factor factor,
-                       int64_t numLines)
+                       int64_t numLines, int64_t maxStretch)
     : TileRuns(b, std::move(factor), unit.layout.factorType, numLines,
-               unit.layout.tileDepth, kSectorBytes) {}
+               unit.layout.tileDepth, maxStretch) {}
 
 Values TileLoader::fetch(Index step) {
   return llvm::map_to_vector(locate(step), [&](const Run &run) -> Value {

@@ -56,8 +56,10 @@ protected:
 /// Moves those runs through registers to a tile with a row for each line.
 class TileLoader : public TileRuns {
 public:
+  /// By default a stretch is the least that a GPU reads at once. The threads of
+  /// a longer one write to the same banks of shared memory.
   TileLoader(GPUBuilder &b, const MatrixUnit &unit, Factor factor,
-             int64_t numLines);
+             int64_t numLines, int64_t maxStretch = 32);
 
   /// These are two, so that other work can hide the wait between them.
   GPUBuilder::Values fetch(Index step);
