@@ -112,19 +112,20 @@ void BackgroundWork::multiply(int64_t warp,
                 warp % 4 * 16, 16, isBF16);
   else
     for (size_t lane = 0; lane < 32; ++lane)
-      for (size_t i = 0; i < 8; ++i)
-        rows[lane / 4 + i / 2 % 2 * 8][lane % 4 * 2 + i % 2 + i / 4 * 8] =
+      for (size_t i = 0; i < 8; ++i) {
+        auto [row, k] = placeInFragment(lane, i);
+        rows[row][k] =
             widen(lanes[lane].operands[Rows + i / 2] >> (i % 2 * 16), isBF16);
+      }
 
   for (size_t lane = 0; lane < 32; ++lane)
     for (size_t i = 0; i < numSums; ++i) {
-      const Line &row = rows[lane / 4 + i / 2 % 2 * 8],
-                 &column = columns[i / 4 * 8 + lane % 4 * 2 + i % 2];
+      auto [row, column] = placeInFragment(lane, i);
       float sum = common[KeepsSums]
                       ? std::bit_cast<float>(lanes[lane].operands[sums + i])
                       : 0;
       for (size_t k = 0; k < 16; ++k)
-        sum += row[k] * column[k];
+        sum += rows[row][k] * columns[column][k];
       lanes[lane].results[i] = std::bit_cast<uint32_t>(sum);
     }
 }

@@ -38,15 +38,10 @@ struct Cuda {
 #endif
   }
 
-  /// All the launches of a kernel have the same shared memory.
-  Function findKernel(Module module, const Launch &launch) const {
-    Function function = nullptr;
-    callDriver(*this, getFunction, &function, module, launch.kernel);
-    if (launch.sharedBytes > kUsualSharedBytes)
+  void allowSharedBytes(Function function, int64_t size) const {
+    if (size > kUsualSharedBytes)
       callDriver(*this, setAttribute, function,
-                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                 launch.sharedBytes);
-    return function;
+                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, size);
   }
 
   std::string describe(CUresult status) const {

@@ -147,7 +147,11 @@ public:
     typename Api::Function &function = functions[launch.kernel];
     if (!function) {
       typename Api::Scope scope(*device.gpu);
-      function = api.findKernel(device.module, launch);
+      typename Api::Function found = nullptr;
+      callDriver(api, api.getFunction, &found, device.module, launch.kernel);
+      // All the launches of a kernel have the same shared memory.
+      api.allowSharedBytes(found, launch.sharedBytes);
+      function = found;
     }
     // Early versions of HIP take arguments only as one buffer.
     size_t size = launch.arguments.size_bytes();

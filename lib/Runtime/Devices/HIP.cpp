@@ -27,11 +27,8 @@ struct Hip {
   /// A grid has fewer than 2^32 threads.
   static constexpr int64_t kMaxBlocks = UINT32_MAX / RLX_GPU_THREADS;
 
-  Function findKernel(Module module, const Launch &launch) const {
-    Function function = nullptr;
-    callDriver(*this, getFunction, &function, module, launch.kernel);
-    return function;
-  }
+  /// A kernel may use all of it without asking.
+  static void allowSharedBytes(Function, int64_t) {}
 
   static std::array<void *, 5> describeArguments(void *data, size_t *size) {
     return {HIP_LAUNCH_PARAM_BUFFER_POINTER, data, HIP_LAUNCH_PARAM_BUFFER_SIZE,

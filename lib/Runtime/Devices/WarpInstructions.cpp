@@ -16,6 +16,11 @@ float widen(uint16_t bits, bool isBF16) {
                 : static_cast<float>(f16.decode(bits));
 }
 
+std::pair<size_t, size_t> placeInFragment(size_t lane, size_t index) {
+  return {lane / 4 + index / 2 % 2 * 8,
+          lane % 4 * 2 + index % 2 + index / 4 * 8};
+}
+
 /// The operands are a mask of members, the value, the lanes' XOR, and a word
 /// with the last lane of a segment and the mask of segments.
 static void shuffleButterfly(Lanes lanes) {
@@ -81,15 +86,18 @@ struct MatrixProduct {
 
 void MatrixProduct::mma() {
   for (size_t lane = 0; lane < 32; ++lane) {
-    size_t group = lane / 4, pair = lane % 4 * 2;
-    for (size_t i = 0; i < 8; ++i)
-      a[group + i / 2 % 2 * 8][pair + i % 2 + i / 4 * 8] = getHalf(lane, i);
+    for (size_t i = 0; i < 8; ++i) {
+      auto [row, k] = placeInFragment(lane, i);
+      a[row][k] = getHalf(lane, i);
+    }
     for (size_t i = 0; i < 4; ++i)
-      b[group][pair + i % 2 + i / 2 * 8] = getHalf(lane, 8 + i);
+      b[lane / 4][lane % 4 * 2 + i % 2 + i / 2 * 8] = getHalf(lane, 8 + i);
   }
   for (size_t lane = 0; lane < 32; ++lane)
-    for (size_t i = 0; i < 4; ++i)
-      setSum(lane, 6, i, lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2);
+    for (size_t i = 0; i < 4; ++i) {
+      auto [row, column] = placeInFragment(lane, i);
+      setSum(lane, 6, i, row, column);
+    }
 }
 
 void MatrixProduct::mfma() {
