@@ -7,6 +7,7 @@ import pytest
 import scipy.special
 from jax import export, lax
 
+from checkout import host_has
 from harness import assert_close, random, run, tool
 
 ROWS = """
@@ -173,3 +174,21 @@ def test_no_rows_can_be_reshaped_to_any_width(before, after):
     reshaped, products = run(text, [np.zeros([0, *old], "f4"), np.int32(7)], 2)
     assert_close(reshaped, np.zeros([0, *new], "f4"))
     assert_close(products, np.ones(new, "f4"))
+
+
+@pytest.mark.parametrize("stride", [2, 3, 4])
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_a_choice_from_the_strided_end_of_a_row(element, stride):
+    """The last vector is a masked load, of which only some lanes are used."""
+    scales, given, wanted = (
+        f"tensor<{s}x{element}>" for s in (stride, f"?x{stride}", f"{stride}x?")
+    )
+    text = f"""func.func @main(%s: {scales}, %x: {given}) -> {wanted} {{
+      %y = rlx.dot_general %s, %x batch = [0] x [1] contracting = [] x []
+          : {scales}, {given} -> {wanted}
+      %z = rlx.trilu %y : {wanted} -> {wanted}
+      return %z : {wanted}
+    }}"""
+    s, x = (random(shape).astype(f"float{element[1:]}") for shape in [(stride,), (3, stride)])
+    flags = ["--target=cpu:x86-64-v3"] if host_has("avx2") else []
+    assert_close(run(text, [s, x], flags=flags)[0], np.tril((s * x).T))

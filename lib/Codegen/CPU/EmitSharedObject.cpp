@@ -8,6 +8,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/StandardInstrumentations.h"
@@ -77,6 +78,23 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
       .run(module, modules);
 }
 
+/// The optimizer makes poison of the zeros that a masked load gives in unused
+/// lanes. LLVM 22 may then freeze that constant, and for AVX2 cannot select a
+/// load with it.
+static void restoreZerosOfMaskedLoads(llvm::Module &module) {
+  namespace pm = llvm::PatternMatch;
+  for (llvm::Function &function : module) {
+    if (function.getIntrinsicID() != llvm::Intrinsic::masked_load)
+      continue;
+    for (llvm::User *load : function.users()) {
+      llvm::Use &others = cast<llvm::CallInst>(load)->getArgOperandUse(2);
+      if (pm::match(others.get(),
+                    pm::m_CombineOr(pm::m_Zero(), pm::m_PosZeroFP())))
+        others = llvm::Constant::getNullValue(load->getType());
+    }
+  }
+}
+
 /// Deals the threads' tasks, which have nearly all the code and are never
 /// inlined, out to parts of about one size. All else is in part 0. The count of
 /// parts depends on the program alone, and so does the artifact.
@@ -108,6 +126,7 @@ static LogicalResult emitObject(llvm::Module &module, const CPUTarget &target,
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   optimize(module, *machine, target);
+  restoreZerosOfMaskedLoads(module);
 
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager passes;
