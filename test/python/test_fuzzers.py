@@ -14,8 +14,7 @@ def test_fuzzer(tmp_path, make):
     if not fuzzer.exists():
         pytest.skip("libFuzzer needs Clang, and the mesh's parsers MPI")
     write([make], tmp_path)
-    # libFuzzer's peak of resident memory starts at that of pytest, which may be past its limit.
-    memory = ["-rss_limit_mb=0", "-malloc_limit_mb=2048", "-detect_leaks=0"]
-    command = [fuzzer, "-seed=1", "-runs=500", *memory, "."]
+    # `timeout` forks. Our own child's peak memory would start at ours, past libFuzzer's limit.
+    command = ["timeout", "600", fuzzer, "-seed=1", "-runs=500", "-detect_leaks=0", "."]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0 and "Done 500 runs" in done.stderr, done.stderr
