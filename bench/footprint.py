@@ -58,7 +58,8 @@ def bench_footprint(folder: Path, rounds: int) -> None:
 
     x = draw(1, 12, 8192, 64)
     attention = Program(folder / "attention", ATTENTION, [x] * 3, {})
-    _, seconds, peak = run(attention, "program.rlx", results=1)
+    runs = [run(attention, "program.rlx", results=1)[1:] for _ in range(rounds)]
+    seconds, peak = map(statistics.median, zip(*runs, strict=True))
     print_header(
         "causal attention, 12 heads of 64", "s", "peak MB", "operands and result MB", "scores MB"
     )
