@@ -18,6 +18,9 @@ constexpr size_t kMaxHeaderBytes = 100'000'000;
 constexpr size_t kMaxDescriptionBytes = size_t{1} << 20;
 /// Of a function, once its calls are inlined.
 constexpr int64_t kMaxOps = 4'000'000;
+/// Of a window's size, stride, dilation and padding along an axis, so that
+/// their products cannot overflow. `RLX_PairFrom` has it too, for ODS.
+constexpr int64_t kMaxWindow = int64_t{1} << 24;
 
 } // namespace rlxrt
 

@@ -1,4 +1,5 @@
 #include "Windows.h"
+#include "rlx/Runtime/Limits.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -110,7 +111,7 @@ static LogicalResult importConvolution(OpT op, Importer &b) {
     auto [low, high, interior] = along.padding;
     bool isPlain = axis + 2 >= window.size() && low.isStatic() &&
                    low.isSameAs(high) && low.getStatic() >= 0 &&
-                   low.getStatic() <= 1 << 24;
+                   low.getStatic() <= rlxrt::kMaxWindow;
     first.push_back(isPlain ? Padding{0, 0, interior}
                             : std::exchange(along.padding, {}));
   }

@@ -1,5 +1,6 @@
 #include "Windows.h"
 #include "Reducers.h"
+#include "rlx/Runtime/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -137,11 +138,10 @@ static bool roundsEachStep(Term init, ReduceKind kind, const Window &window) {
 template <typename OpT>
 static LogicalResult finishReduceWindow(OpT op, Importer &b,
                                         const Window &window) {
-  constexpr int64_t limit = 1 << 24;
   for (auto [along, extent] :
        llvm::zip(window, getTensorType(op.getInputs().front()).getShape()))
-    if (std::max(along.stride, along.dilation) > limit ||
-        along.size.getStaticOr(0) > std::max(extent, limit))
+    if (std::max(along.stride, along.dilation) > rlxrt::kMaxWindow ||
+        along.size.getStaticOr(0) > std::max(extent, rlxrt::kMaxWindow))
       return b.decline(
           "expected a window, a stride and a dilation of up to 2^24");
   Terms results = castToResults(b, op, op.getInputs());

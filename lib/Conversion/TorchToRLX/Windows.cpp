@@ -1,4 +1,5 @@
 #include "Windows.h"
+#include "rlx/Runtime/Limits.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -20,13 +21,12 @@ Term WindowAxis::getPositions(Call &b, Index count) const {
 Window aten::getWindow(Call &b, size_t rank, ArrayRef<Index> sizes,
                        ArrayRef<int64_t> strides, ArrayRef<int64_t> paddings,
                        ArrayRef<int64_t> dilations) {
-  constexpr int64_t limit = 1 << 24;
   Window window(rank);
   auto read = [&](ArrayRef<int64_t> list, size_t axis, int64_t lowest) {
     int64_t value = list.size() == rank ? list[axis]
                     : list.size() == 1  ? list[0]
                                         : -1;
-    return b.require(lowest <= value && value <= limit,
+    return b.require(lowest <= value && value <= rlxrt::kMaxWindow,
                      "expected sizes, strides, paddings and dilations up to "
                      "2^24, for " +
                          Twine(rank) + " axes")

@@ -1,4 +1,5 @@
 #include "Check.h"
+#include "rlx/Runtime/Limits.h"
 
 using namespace mlir;
 using namespace mlir::rlx::stablehlo;
@@ -21,11 +22,9 @@ LogicalResult ReduceOp::verify() {
 /// A list that is given has an entry for each of `rank` dimensions.
 static bool checkSteps(Check &check, StringRef name,
                        std::optional<ArrayRef<int64_t>> list, int64_t rank) {
+  auto fits = [](int64_t n) { return n >= 1 && n <= rlxrt::kMaxWindow; };
   return !list || (check.count(name, list->size(), rank) &&
-                   check.that(llvm::all_of(*list,
-                                           [](int64_t n) {
-                                             return n >= 1 && n <= 1 << 24;
-                                           }),
+                   check.that(llvm::all_of(*list, fits),
                               "`" + name + "` to be from 1 to 2^24"));
 }
 

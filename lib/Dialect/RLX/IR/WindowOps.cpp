@@ -1,4 +1,5 @@
 #include "rlx/Dialect/RLX/IR/RLX.h"
+#include "rlx/Runtime/Limits.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -88,10 +89,10 @@ LogicalResult ReduceWindowOp::shapeRule(ShapeInference &shapes, Adaptor op) {
   Type type = getElementTypeOrSelf(op.getInput());
   shapes.checkReduces(op.getKind(), type);
   Shape shape = shapes.shapeOf(op.getInput());
+  auto fits = [](int64_t n) { return n >= 1 && n <= rlxrt::kMaxWindow; };
   for (ArrayRef<int64_t> list :
        {op.getWindow(), op.getStride(), op.getDilation()})
-    if (list.size() != shape.size() ||
-        llvm::any_of(list, [](int64_t n) { return n < 1 || n > 1 << 24; }))
+    if (list.size() != shape.size() || !llvm::all_of(list, fits))
       return shapes.emitError() << "expected a window, a stride and a dilation "
                                    "from 1 to 2^24 for each axis";
   for (auto [extent, window, stride, dilation] :
