@@ -49,8 +49,13 @@ class Job:
     def keep(self, name: str, make: Callable[[Path], object]) -> Path:
         path, stamp = self.folder / name, self.folder / f"{name}.json"
         if not stamp.exists():
+            # In a child, or the exporter's PyTorch would count as the peer's memory.
+            maker = multiprocessing.get_context("fork").Process(target=make, args=(path,))
             start = time.perf_counter()
-            make(path)
+            maker.start()
+            maker.join()
+            if maker.exitcode:
+                raise RuntimeError(f"making {name} ended with status {maker.exitcode}")
             stamp.write_text(json.dumps(time.perf_counter() - start))
         self.compile_seconds += json.loads(stamp.read_text())
         return path
@@ -174,7 +179,7 @@ def serve(network: str, engine: str, threads: int, pipe: Connection) -> None:
         np.testing.assert_allclose(got, expected, rtol=0, atol=1e-3 * np.abs(expected).max())
     except Exception as error:
         return pipe.send(f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")
-    # The peak is that of the calls, and not of an export.
+    # The peak is that of the calls, and not of a compile.
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")

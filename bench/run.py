@@ -150,6 +150,8 @@ def main() -> None:
         ),
     }
     with tempfile.TemporaryDirectory() as folder:
+        # Inductor's compile times are those of a first compile, as RLX's are.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(folder, "inductor"))
         bench_networks(Path(folder), args.rounds, args.k)
         if chosen := [name for name in models if re.search(args.k, f"jax: {name}")]:
             print_header(f"model, {TOKENS} tokens", "RLX ms", "XLA ms", "speed ratio", "compile s")
