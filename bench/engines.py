@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -46,18 +47,24 @@ class Job:
         importlib.import_module("torch").set_num_threads(self.threads)
         return importlib.import_module("networks").make_network(self.network)
 
-    def keep(self, name: str, make: Callable[[Path], object]) -> Path:
+    def keep(self, name: str, export: Callable[[Any, Any, Path], object]) -> Path:
+        """`export` takes the model, its inputs and the path to write."""
         path, stamp = self.folder / name, self.folder / f"{name}.json"
+
+        def make() -> None:
+            model, inputs = self.make_network()
+            start = time.perf_counter()
+            export(model, inputs, path)
+            stamp.write_text(json.dumps(time.perf_counter() - start))
+
         if not stamp.exists():
             # In a child, or the exporter's PyTorch would count as the peer's memory.
-            maker = multiprocessing.get_context("fork").Process(target=make, args=(path,))
-            start = time.perf_counter()
+            maker = multiprocessing.get_context("fork").Process(target=make)
             maker.start()
             maker.join()
             if maker.exitcode:
                 raise RuntimeError(f"making {name} ended with status {maker.exitcode}")
-            stamp.write_text(json.dumps(time.perf_counter() - start))
-        self.compile_seconds += json.loads(stamp.read_text())
+        self.compile_seconds = json.loads(stamp.read_text())
         return path
 
     def get_example(self) -> dict[str, Any]:
@@ -97,8 +104,8 @@ def load_torch(job: Job, backend: str | None) -> Call:
 def load_onnxruntime(job: Job) -> Call:
     import onnxruntime
 
-    def export(path: Path) -> None:
-        importlib.import_module("torch").onnx.export(*job.make_network(), path, verbose=False)
+    def export(model: Any, inputs: Any, path: Path) -> None:
+        importlib.import_module("torch").onnx.export(model, inputs, path, verbose=False)
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = job.threads, 1
@@ -111,8 +118,7 @@ def load_onnxruntime(job: Job) -> Call:
 def load_iree(job: Job) -> Call:
     from iree import runtime
 
-    def build(path: Path) -> None:
-        model, inputs = job.make_network()
+    def build(model: Any, inputs: Any, path: Path) -> None:
         source = path.with_suffix(".mlirbc")
         module = importlib.import_module("torch_mlir.fx").export_and_import(model, *inputs)
         with source.open("wb") as file:
@@ -129,12 +135,16 @@ def load_iree(job: Job) -> Call:
 
 
 def load_xla(job: Job) -> Call:
+    def save(model: Any, _: Any, path: Path) -> None:
+        np.savez(path, **{k: v.numpy() for k, v in model.model.state_dict().items()})
+
+    state = dict(np.load(job.keep("weights.npz", save)))
+
     import jax
 
     import bert
     import model as gpt2
 
-    state = {k: v.numpy() for k, v in job.make_network()[0].model.state_dict().items()}
     inputs = job.get_inputs()
     function: Callable[..., Any]
     if job.network == "GPT-2":
@@ -152,6 +162,7 @@ def load_xla(job: Job) -> Call:
 
 
 IN_JAX = ("BERT-base", "GPT-2")
+IN_TORCH = ("RLX", "eager", "Inductor")
 ENGINES: dict[str, Callable[[Job], Call]] = {
     "RLX": lambda job: load_torch(job, "rlx"),
     "ONNX Runtime": load_onnxruntime,
@@ -174,6 +185,7 @@ def serve(network: str, engine: str, threads: int, pipe: Connection) -> None:
     try:
         expected = job.get_example()["output"]
         call = ENGINES[engine](job)
+        assert engine in IN_TORCH or "torch" not in sys.modules, "PyTorch would count as its memory"
         start, got = time.perf_counter(), call()
         is_slow = time.perf_counter() - start > 5
         np.testing.assert_allclose(got, expected, rtol=0, atol=1e-3 * np.abs(expected).max())
@@ -193,10 +205,10 @@ class Engine:
     """One that fails, or gives another output than eager PyTorch, has a `failure`."""
 
     def __init__(self, network: str, name: str, threads: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(network, name, threads, theirs))
-        self.process.start()
+        self.pipe, theirs = multiprocessing.Pipe()
+        # A child of multiprocessing would import the whole benchmark, with JAX and PyTorch.
+        command = [sys.executable, __file__, network, name, str(threads), str(theirs.fileno())]
+        self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
         theirs.close()
         try:
             answer = self.pipe.recv()
@@ -215,4 +227,8 @@ class Engine:
     def close(self) -> None:
         if not self.failure:
             self.pipe.send(False)
-        self.process.join()
+        self.process.wait()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], sys.argv[2], int(sys.argv[3]), Connection(int(sys.argv[4])))
