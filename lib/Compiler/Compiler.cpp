@@ -50,6 +50,13 @@ private:
 
 } // namespace
 
+/// The reference gets the integers of the default target, which it checks.
+static bool prefersPairedWeights(const ChosenTarget &target, Location loc) {
+  if (target.code->generatesCode())
+    return target.code->prefersPairedWeights();
+  return ChosenTarget::get(kDefaultTarget, loc)->code->prefersPairedWeights();
+}
+
 LogicalResult Compilation::importAndLegalize() {
   // That of the chip's driver, if there is one.
   std::string form;
@@ -71,9 +78,10 @@ LogicalResult Compilation::importAndLegalize() {
     auto kernels = llvm::to_vector(options.kernels),
          weights = llvm::to_vector(options.weights);
     if (!options.quantize.empty()) {
-      pm.addPass(createQuantizePass({options.quantize, weights,
-                                     llvm::to_vector(options.keepFloat),
-                                     options.measuresQuantization}));
+      pm.addPass(createQuantizePass(
+          {options.quantize, weights, llvm::to_vector(options.keepFloat),
+           options.measuresQuantization,
+           prefersPairedWeights(target, module.getLoc())}));
       // Layers that have one input share its codes.
       pm.addPass(createCSEPass());
     }
@@ -192,8 +200,9 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
   add(std::array<StringRef, 6>{options.target, target.code->describe(),
                                options.function, options.lastStage,
                                options.verify ? "verify" : "", pluginHashes});
-  add(std::array<StringRef, 2>{options.quantize,
-                               options.measuresQuantization ? "measure" : ""});
+  add(std::array<StringRef, 3>{
+      options.quantize, options.measuresQuantization ? "measure" : "",
+      prefersPairedWeights(target, UnknownLoc::get(context)) ? "pairs" : ""});
   add(options.keepFloat);
   add(options.weights);
   add(options.kernels);

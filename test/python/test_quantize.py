@@ -2,6 +2,7 @@
 
 import copy
 import re
+from pathlib import Path
 
 import flax.linen as flax
 import jax
@@ -34,21 +35,25 @@ def make_mlp():
     return nn.Sequential(nn.Linear(64, 96), nn.GELU(), nn.Linear(96, 30, bias=False))
 
 
-def test_a_layer_follows_its_formula():
+@pytest.mark.parametrize("target", ["cpu", "interpreter", "minimal", "cpu:x86-64-v2"])
+def test_a_layer_follows_its_formula(target):
     x, w = random((9, 64)), random((64, 40))
     x[1], x[2], x[3], w[:, 5] = 0, abs(x[2]), x[3] * 1e30, 0
     low, high = np.minimum(x.min(1), 0)[:, None], np.maximum(x.max(1), 0)[:, None]
     step = np.maximum(high / 255 - low / 255, 1e-37)
     zero = np.rint(-low / step)
     inputs = (np.clip(np.rint(x / step) + zero, 0, 255) - zero) * step
-    scale = np.maximum(abs(w).max(0) / 127, abs(w[::2] + w[1::2]).max(0) / 128) + 1e-37
+    scale = abs(w).max(0) / 127 + 1e-37
+    flags = Path("/proc/cpuinfo").read_text().split()
+    in_pairs = "v2" in target or ("avx512_vnni" if "avx512f" in flags else "avx_vnni") not in flags
+    if in_pairs:
+        scale = np.maximum(scale, abs(w[::2] + w[1::2]).max(0) / 128)
     codes = np.rint(w / scale)
-    codes[1::2] = np.clip(codes[::2] + codes[1::2], -128, 128) - codes[::2]
+    if in_pairs:
+        codes[1::2] = np.clip(codes[::2] + codes[1::2], -128, 128) - codes[::2]
     text = jax.jit(jnp.matmul).lower(x, w).as_text()
-    for target in "cpu", "interpreter", "minimal":
-        flags = ["--quantize=int8", f"--target={target}"]
-        (got,) = run(text, [x], weights={"arg1": w}, flags=flags)
-        assert_close(got / step, (inputs.astype("f8") @ (codes * scale) / step).astype("f4"))
+    (got,) = run(text, [x], weights={"arg1": w}, flags=["--quantize=int8", f"--target={target}"])
+    assert_close(got / step, (inputs.astype("f8") @ (codes * scale) / step).astype("f4"))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
@@ -108,6 +113,21 @@ def test_each_pixel_of_a_pointwise_layer_has_its_scale(stride, dynamic):
     got, expected = compile_quantized(model, dynamic)(x), model(x)
     errors = (got - expected).norm(dim=1) / expected.norm(dim=1)
     assert 1e-3 < errors.min() < errors.max() < 3e-2
+
+
+def test_a_layer_with_a_stride_picks_from_the_codes_of_its_sibling():
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.all, self.some = nn.Conv2d(70, 64, 1), nn.Conv2d(70, 64, 1, (2, 3))
+
+        def forward(self, x):
+            return self.some(x), self.all(x)
+
+    model, x = Block(), torch.randn(2, 70, 5, 7) * 10 ** torch.linspace(0, 3, 7)
+    for given in x, x.relu():
+        for got, expected in zip(compile_quantized(model)(given), model(given), strict=True):
+            assert 1e-3 < ((got - expected).norm(dim=1) / expected.norm(dim=1)).max() < 3e-2
 
 
 def test_a_wide_window_on_a_photograph_with_uneven_padding():

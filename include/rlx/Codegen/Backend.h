@@ -46,6 +46,11 @@ public:
   virtual bool generatesCode() const { return true; }
   /// Whether its generator of contractions can apply a `Prologue`.
   virtual bool takesPrologues() const { return false; }
+  /// Whether a large output had better be in the memory of an input, and its
+  /// contractions write nothing there but finished elements.
+  virtual bool overwritesInputs() const { return false; }
+  /// Whether it multiplies bytes faster if the weights have a `paired_axis`.
+  virtual bool prefersPairedWeights() const { return false; }
 
   /// Lowers the rlx ops to linalg and to the kinds of kernel that it has.
   virtual void buildPrepare(OpPassManager &pm) const {}

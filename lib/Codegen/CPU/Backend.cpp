@@ -31,6 +31,11 @@ public:
   }
 
   bool takesPrologues() const override { return true; }
+  bool overwritesInputs() const override { return true; }
+
+  bool prefersPairedWeights() const override {
+    return multipliesPairs(target) && !multipliesQuads(target);
+  }
 
   void buildPrepare(OpPassManager &pm) const override {
     // The kernel has a query in each lane. The scores of a few take little

@@ -12,19 +12,30 @@ namespace mlir::rlx {
 using namespace mlir;
 using namespace mlir::rlx;
 
+/// A launch writes only to buffers that it has under no other name, but for
+/// those that are marked.
+static bool mayAlias(Value pointer) {
+  while (auto step = pointer.getDefiningOp<LLVM::GEPOp>())
+    pointer = step.getBase();
+  auto argument = dyn_cast<BlockArgument>(pointer);
+  auto kernel = dyn_cast<func::FuncOp>(pointer.getParentBlock()->getParentOp());
+  return !argument || !kernel ||
+         kernel.getArgAttr(argument.getArgNumber(), exec::kInPlaceAttr);
+}
+
 /// Makes `op`'s body a function of what it uses, and returns those values.
-/// Pointers become arguments so that they can be `noalias`, which holds because
-/// a launch writes only to buffers that it has under no other name, unless its
-/// kernel works in place.
+/// Pointers become arguments so that they can be `noalias`.
 static SetVector<Value> outlineBody(exec::ParallelOp op, func::FuncOp body) {
-  bool isInPlace =
-      op->getParentOfType<func::FuncOp>()->hasAttr(exec::kInPlaceAttr);
   SetVector<Value> captured = isolateBody(op);
   OpBuilder b(op.getContext());
   body.getBody().takeBody(op.getRegion());
   body.setType(b.getFunctionType(body.front().getArgumentTypes(), {}));
+  // The captured values are the last arguments.
+  size_t first = body.getNumArguments() - captured.size();
   for (BlockArgument argument : body.getArguments())
-    if (!isInPlace && isa<LLVM::LLVMPointerType>(argument.getType()))
+    if (size_t position = argument.getArgNumber();
+        isa<LLVM::LLVMPointerType>(argument.getType()) &&
+        (position < first || !mayAlias(captured[position - first])))
       body.setArgAttr(argument.getArgNumber(),
                       LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
   b.setInsertionPointToEnd(&body.front());

@@ -23,12 +23,15 @@ static bool goesByRows(OpOperand &use) {
 }
 
 /// Whether a kernel is done with each element of `input` when it writes that of
-/// `output`.
-static bool readsBeforeWriting(BlockArgument input, BlockArgument output) {
+/// `output`. A contraction may keep its sums in the output, unless
+/// `sumsAreApart`.
+static bool readsBeforeWriting(BlockArgument input, BlockArgument output,
+                               bool sumsAreApart) {
+  auto isContraction = [](Operation &op) {
+    return op.hasAttr(exec::kContractionAttr);
+  };
   if (input.getType() != output.getType() || !output.hasOneUse() ||
-      llvm::any_of(*input.getOwner(), [](Operation &op) {
-        return op.hasAttr(exec::kContractionAttr);
-      }))
+      (!sumsAreApart && llvm::any_of(*input.getOwner(), isContraction)))
     return false;
   OpOperand &write = *output.use_begin();
   auto writer = dyn_cast<GenericOp>(write.getOwner());
@@ -49,22 +52,27 @@ static bool isIn(Value value, Value storage) {
          llvm::is_contained(getStorages(value), storage);
 }
 
-/// The kernel that `op` launches, if that may have `output` in place of
-/// `input`.
-static func::FuncOp getKernelInPlace(Operation *op, Value input, Value output) {
+/// Whether `op` launches a kernel that may have `output` in place of `input`.
+/// If so, this marks the kernel's arguments.
+static bool tryInPlace(Operation *op, Value input, Value output,
+                       bool sumsAreApart, SymbolTableCollection &symbols) {
   auto launch = dyn_cast<exec::LaunchOp>(op);
   if (!launch)
-    return nullptr;
-  auto kernel = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+    return false;
+  auto kernel = symbols.lookupNearestSymbolFrom<func::FuncOp>(
       launch, launch.getKernelAttr());
   for (auto [read, from] :
        llvm::zip_equal(op->getOperands(), kernel.getArguments()))
     for (auto [write, to] :
          llvm::zip_equal(op->getOperands(), kernel.getArguments()))
       if (isIn(read, input) && isIn(write, output) &&
-          !readsBeforeWriting(from, to))
-        return nullptr;
-  return kernel;
+          !readsBeforeWriting(from, to, sumsAreApart))
+        return false;
+  for (auto [position, operand] : llvm::enumerate(op->getOperands()))
+    if (isIn(operand, input) || isIn(operand, output))
+      kernel.setArgAttr(position, exec::kInPlaceAttr,
+                        UnitAttr::get(kernel.getContext()));
+  return true;
 }
 
 /// For each storage, the first and the last op of `block` that touch it.
@@ -109,6 +117,7 @@ void rlx::reuseDonations(func::FuncOp function) {
   constexpr StringLiteral donated = RLXDialect::DonatedAttrHelper::getNameStr();
   Block &block = function.front();
   DenseMap<Value, std::pair<Operation *, Operation *>> lifetimes;
+  SymbolTableCollection symbols;
   for (BlockArgument home : function.getArguments()) {
     auto position =
         function.getArgAttrOfType<IntegerAttr>(home.getArgNumber(), donated);
@@ -125,14 +134,54 @@ void rlx::reuseDonations(func::FuncOp function) {
       continue;
     Operation *firstWrite = lifetimes.lookup(alloc).first;
     Operation *lastRead = lifetimes.lookup(home).second;
-    if (lastRead && !lastRead->isBeforeInBlock(firstWrite)) {
-      func::FuncOp kernel = lastRead == firstWrite
-                                ? getKernelInPlace(lastRead, home, alloc)
-                                : nullptr;
-      if (!kernel)
-        continue;
-      kernel->setAttr(exec::kInPlaceAttr, UnitAttr::get(kernel.getContext()));
-    }
+    if (lastRead && !lastRead->isBeforeInBlock(firstWrite) &&
+        (lastRead != firstWrite ||
+         !tryInPlace(lastRead, home, alloc, /*sumsAreApart=*/false, symbols)))
+      continue;
     placeIn(alloc, home, result);
   }
+}
+
+/// The bytes of `storage`, if it is a temporary of `block` with a static size.
+static int64_t getTemporarySize(Value storage, Block &block) {
+  auto alloc = storage.getDefiningOp<memref::AllocOp>();
+  return alloc && alloc->getBlock() == &block &&
+                 alloc.getType().hasStaticShape()
+             ? exec::getByteSize(alloc.getType())
+             : 0;
+}
+
+DenseMap<Value, Value> rlx::findOverwrittenInputs(func::FuncOp function) {
+  // A smaller one is in the cache either way, and the kernel would only lose
+  // the knowledge that its operands are apart.
+  constexpr int64_t minBytes = int64_t{1} << 18;
+  Block &block = function.front();
+  DenseMap<Value, std::pair<Operation *, Operation *>> lifetimes =
+      findLifetimes(block);
+  SymbolTableCollection symbols;
+  DenseMap<Value, Value> overwritten;
+  for (exec::LaunchOp launch : block.getOps<exec::LaunchOp>()) {
+    if (launch.getOutputs().size() != 1)
+      continue;
+    SmallVector<Value, 2> written = getStorages(launch.getOutputs().front());
+    Value output = written.front();
+    int64_t size = getTemporarySize(output, block);
+    if (written.size() != 1 || size < minBytes ||
+        lifetimes.lookup(output).first != launch)
+      continue;
+    for (Value operand : launch.getInputs()) {
+      if (!isa<MemRefType>(operand.getType()))
+        continue;
+      Value input = getStorages(operand).front();
+      if (getTemporarySize(input, block) != size ||
+          lifetimes.lookup(input).second != launch ||
+          !input.getDefiningOp()->isBeforeInBlock(output.getDefiningOp()))
+        continue;
+      if (tryInPlace(launch, input, output, /*sumsAreApart=*/true, symbols)) {
+        overwritten[output] = input;
+        break;
+      }
+    }
+  }
+  return overwritten;
 }

@@ -74,7 +74,19 @@ static void sliceBeforeWidening(RewriterBase &rewriter, GenericOp op) {
   rewriter.eraseOp(op);
 }
 
-static bool shouldFuse(OpOperand &operand) {
+/// Whether reading the result of `op` takes less than reading its inputs.
+static bool shrinks(GenericOp op) {
+  auto getBytes = [](Value tensor) {
+    auto type = dyn_cast<RankedTensorType>(tensor.getType());
+    return type && type.hasStaticShape() ? exec::getByteSize(type) : 0;
+  };
+  int64_t own = getBytes(op.getResult(0));
+  return own > 0 && llvm::count_if(op.getInputs(), [&](Value input) {
+                      return getBytes(input) >= own;
+                    }) > 1;
+}
+
+static bool shouldFuse(OpOperand &operand, const LoadTimeValues &loadTime) {
   auto producer = operand.get().getDefiningOp<GenericOp>();
   auto consumer = cast<GenericOp>(operand.getOwner());
   if (!producer || producer.getNumResults() != 1 ||
@@ -91,7 +103,9 @@ static bool shouldFuse(OpOperand &operand) {
   if (!producer->hasOneUse() || producer->getBlock() != consumer->getBlock())
     return producer.getInputs().empty() && isCheap(producer);
   bool isReadOnce = consumer.getMatchingIndexingMap(&operand).isPermutation();
-  return isReadOnce || isCheap(producer);
+  bool isBetterHoisted =
+      loadTime.contains(producer.getOperation()) && shrinks(producer);
+  return isReadOnce || (isCheap(producer) && !isBetterHoisted);
 }
 
 /// Fuses the producer of `operand`, and returns what became of the consumer.
@@ -126,18 +140,19 @@ static GenericOp mergeEqualInputs(RewriterBase &rewriter, GenericOp op) {
 
 /// Goes from the last op to the first, each taking in all that it can. By the
 /// time a value used twice is reached, both uses are often in one op.
-static void fuseProducers(RewriterBase &rewriter, Block &block) {
+static void fuseProducers(RewriterBase &rewriter, Block &block,
+                          const LoadTimeValues &loadTime) {
   for (Operation *op = &block.back(); op; op = op->getPrevNode()) {
     if (isa<scf::IfOp, scf::WhileOp>(op))
       for (Region &region : op->getRegions())
         for (Block &nested : region)
-          fuseProducers(rewriter, nested);
+          fuseProducers(rewriter, nested, loadTime);
     auto consumer = dyn_cast<GenericOp>(op);
     for (bool changed = true; consumer && changed;) {
       op = consumer = mergeEqualInputs(rewriter, consumer);
       changed =
           llvm::any_of(consumer.getDpsInputOperands(), [&](OpOperand *in) {
-            if (!shouldFuse(*in))
+            if (!shouldFuse(*in, loadTime))
               return false;
             FailureOr<GenericOp> fused = fuse(rewriter, *in);
             consumer = fused.value_or(consumer);
@@ -255,7 +270,7 @@ struct FuseElementwise final
     bool changed = true;
     for (int round = 0; round < maxRounds && (changed || round < 2); ++round) {
       mergeEqualOps(rewriter, function);
-      fuseProducers(rewriter, function.front());
+      fuseProducers(rewriter, function.front(), LoadTimeValues(function));
       (void)applyPatternsGreedily(function, moveReshapes, {}, &changed);
     }
     function.walk([&](GenericOp op) {

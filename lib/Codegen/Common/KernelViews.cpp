@@ -51,19 +51,25 @@ void KernelBuilder::bindArguments() {
   };
   auto pointer = getType<LLVM::LLVMPointerType>();
   addArgument(pointer);
+  SmallVector<unsigned> inPlace;
   for (BlockArgument argument : source.getArguments()) {
     auto type = dyn_cast<RankedTensorType>(argument.getType());
     if (!type) {
       scalars.map(argument, addArgument(argument.getType()));
       continue;
     }
-    Value base = addArgument(pointer);
+    BlockArgument base = addArgument(pointer);
+    if (source.getArgAttr(argument.getArgNumber(), exec::kInPlaceAttr))
+      inPlace.push_back(base.getArgNumber());
     Shape sizes(type.getShape());
     for (Index &size : sizes)
       if (!size.isStatic())
         size = wrap(addArgument(getIndexType()));
     views[argument] = View::dense(base, type.getElementType(), sizes);
   }
+  function.setType(getFunctionType(block->getArgumentTypes(), {}));
+  for (unsigned position : inPlace)
+    function.setArgAttr(position, exec::kInPlaceAttr, getUnitAttr());
 }
 
 Shape KernelBuilder::getMixed(ArrayRef<OpFoldResult> indices) {

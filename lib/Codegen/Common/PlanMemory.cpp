@@ -159,7 +159,8 @@ static void placeOnStack(func::FuncOp function) {
   });
 }
 
-static void placeTemporaries(func::FuncOp function) {
+static void placeTemporaries(func::FuncOp function,
+                             const DenseMap<Value, Value> &overwritten) {
   Block &block = function.front();
   DenseMap<Operation *, SmallVector<Value>> lastUses = findLastUses(block);
   Arena arena, slots;
@@ -170,7 +171,11 @@ static void placeTemporaries(func::FuncOp function) {
     if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
       MemRefType type = alloc.getType();
       if (type.hasStaticShape()) {
-        places[alloc] = arena.allocate(getPaddedSize(alloc));
+        Value input = overwritten.lookup(alloc);
+        int64_t place =
+            input ? places.lookup(input) : arena.allocate(getPaddedSize(alloc));
+        places.erase(input);
+        places[alloc] = place;
         placed.emplace_back(alloc,
                             exec::ArenaOp::create(b, type, places[alloc]));
       } else {
@@ -232,7 +237,8 @@ struct PlanMemory final : rlx::impl::PlanMemoryPassBase<PlanMemory> {
       if (useStack)
         placeOnStack(function);
       placeResults(function);
-      placeTemporaries(function);
+      placeTemporaries(function, overwrite ? findOverwrittenInputs(function)
+                                           : DenseMap<Value, Value>());
       placeArguments(function);
     }
   }

@@ -72,7 +72,9 @@ void rlx::buildStage(OpPassManager &pm, CompileStage stage,
   case CompileStage::Plan:
     // Bufferize last of the passes that move ops: it fixes their order.
     pm.addPass(createBufferizePass());
-    pm.addPass(createPlanMemoryPass({.useStack = target.device.empty()}));
+    pm.addPass(
+        createPlanMemoryPass({.useStack = target.device.empty(),
+                              .overwrite = target.code->overwritesInputs()}));
     break;
   case CompileStage::Generate:
     target.code->buildGenerate(pm);

@@ -127,7 +127,9 @@ def PlanMemoryPass : Pass<"rlx-plan-memory", "ModuleOp"> {
   }];
   let options = [
     Option<"useStack", "use-stack", "bool", "true",
-           "Whether kernels can reach the host's stack">
+           "Whether kernels can reach the host's stack">,
+    Option<"overwrite", "overwrite", "bool", "false",
+           "Whether a large result may take the memory of an input that dies">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::memref::MemRefDialect",

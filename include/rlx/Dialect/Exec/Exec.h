@@ -59,7 +59,7 @@ constexpr StringLiteral kResultHomesAttr = "rlx_exec.result_homes";
 constexpr StringLiteral kKernelAttr = "rlx_exec.kernel";
 /// On a kernel: how its back end is to run it, as a dictionary of numbers.
 constexpr StringLiteral kScheduleAttr = "rlx_exec.schedule";
-/// On a kernel: a launch may give it an output in the memory of an input.
+/// On a kernel's argument: a launch may give another one the same memory.
 constexpr StringLiteral kInPlaceAttr = "rlx_exec.in_place";
 /// On a linalg op: the matmul generator is to compile it.
 constexpr StringLiteral kContractionAttr = "rlx_exec.contraction";

@@ -37,13 +37,15 @@ private:
 
   /// Asks for some lines, at each unrolled step of a tile.
   using Prefetch = std::function<void(Index step)>;
+  /// The rows of a tile, at a position of the other loops.
+  using GetRows = function_ref<SmallVector<View, 0>(const Shape &position)>;
 
   void emitItem(Index item);
   View getPanel(const Block &block, Index panelIndex, Index tap);
   void emitTiles(const Block &block);
   Prefetch getPrefetch(const Block &block, Index tileIndex);
   void emitTile(const Block &block, Index row, Index validRows, int64_t height);
-  void emitSums(const Block &block, Index row, ArrayRef<View> rows,
+  void emitSums(const Block &block, Index row, int64_t height, GetRows getRows,
                 std::optional<DepthGroup> group);
   Values emitStep(const Block &block, ArrayRef<View> rows, Index k,
                   ValueRange sums);
@@ -51,6 +53,11 @@ private:
                        ArrayRef<View> rows, Index k, ValueRange sums);
   Index checkPanel(const Block &block);
 
+  void moveToTap(Shape &position, Index tap) {
+    for (auto [loop, index] :
+         llvm::zip_equal(c.tapLoops, b.delinearize(tap, tapSizes)))
+      position[loop] = index;
+  }
   View getSums(Index row) {
     return sums.advancedBy(numDepthBlocks.is(1) ? 0 : row * width);
   }
@@ -61,6 +68,8 @@ private:
   Shape grid, tapSizes;
   /// How many taps are packed together with each block of the depth.
   int64_t innerTaps = 1;
+  /// How many taps a tile sums before it stores its registers.
+  int64_t tileTaps = 1;
   /// How many blocks of the depth are fetched from memory together.
   int64_t blocksPerFetch;
   /// Those of all the taps.
@@ -109,6 +118,12 @@ MatmulGenerator::MatmulGenerator(CPUBuilder &b, const MatmulSchedule &schedule)
         ceilDiv(depths.count, ceilDiv(depths.count, blocksPerFetch))
             .getStatic();
   numDepthBlocks = product(tapSizes) * depths.count;
+  // A window of few channels is one block, since each tap alone is too short.
+  if (packed && depths.count.is(1) &&
+      !(tile.group && tile.group->flushesSubnormals()) &&
+      (numDepthBlocks * depth).getStaticOr(INT64_MAX) <= maxDepth &&
+      numDepthBlocks.getStaticOr(0) > 1)
+    tileTaps = std::exchange(numDepthBlocks, 1).getStatic();
 
   for (unsigned loop : c.batchLoops)
     grid.push_back(nest.loopSizes[loop]);
@@ -126,8 +141,8 @@ MatmulGenerator::MatmulGenerator(CPUBuilder &b, const MatmulSchedule &schedule)
 }
 
 void MatmulGenerator::generate() {
-  Index cycles =
-      rows.size * numDepthBlocks * (depths.size + kUnroll) * tile.vectors / 2;
+  Index cycles = max(rows.size, MatmulTile::kRowsPerFetch) * numDepthBlocks *
+                 tileTaps * (depths.size + kUnroll) * tile.vectors / 2;
   b.parallelFor(product(grid), cycles, scratchBytes,
                 [&](Index item) { emitItem(item); });
 }
@@ -149,9 +164,7 @@ void MatmulGenerator::emitItem(Index item) {
                                : depthBlock % innerTaps,
           withinTap = innerTaps == 1 ? depthBlock % depths.count
                                      : depthBlock / innerTaps;
-    for (auto [loop, index] :
-         llvm::zip_equal(c.tapLoops, b.delinearize(tap, tapSizes)))
-      block.position[loop] = index;
+    moveToTap(block.position, tap);
     block.depthBlock = depthBlock;
     block.depth = depths.getLength(withinTap);
     block.position[c.depthLoop] = withinTap * depths.size * tile.getStep();
@@ -257,7 +270,8 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
     return [](Index) {};
   if (packed) {
     Index stride = ceilDiv(kUnroll * rowBytes, numTiles),
-          offset = block.depth * rowBytes + tileIndex * steps * stride;
+          offset = tileTaps * block.depth * rowBytes +
+                   tileIndex * tileTaps * steps * stride;
     return [=, this](Index step) {
       for (int64_t bytes = 0; bytes < stride.getStaticOr(line); bytes += line)
         b.prefetch(block.panel, offset + step * stride + bytes);
@@ -272,11 +286,7 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
   Index nextFetch = current / depths.count * fetchesPerTap +
                     current % depths.count / blocksPerFetch + 1;
   Shape next = block.position;
-  for (auto [loop, index] :
-       llvm::zip_equal(c.tapLoops, b.delinearize(nextFetch % fetchesPerPanel /
-                                                     fetchesPerTap,
-                                                 tapSizes)))
-    next[loop] = index;
+  moveToTap(next, nextFetch % fetchesPerPanel / fetchesPerTap);
   next[c.depthLoop] =
       nextFetch % fetchesPerTap * blocksPerFetch * depths.size * tile.getStep();
   next[c.columnLoop] = next[c.columnLoop] + nextFetch / fetchesPerPanel * width;
@@ -352,46 +362,59 @@ Values MatmulGenerator::emitStep(const Block &block, ArrayRef<View> rowViews,
 
 void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
                                int64_t height) {
-  SmallVector<View, 0> rowViews;
-  for (int64_t i : llvm::seq(height))
-    rowViews.push_back(getRowAccess().at(
-        atRow(block.position, block.firstRow + row + min(i, validRows - 1))));
-  if (tile.group)
-    for (View &view : rowViews)
-      view = b.viewAsWords(view);
-  auto emitFast = [&] { emitSums(block, row, rowViews, tile.group); };
+  auto getRows = [&](const Shape &position) {
+    SmallVector<View, 0> views;
+    for (int64_t i : llvm::seq(height)) {
+      View view = getRowAccess().at(
+          atRow(position, block.firstRow + row + min(i, validRows - 1)));
+      views.push_back(tile.group ? b.viewAsWords(view) : view);
+    }
+    return views;
+  };
+  auto emitFast = [&] { emitSums(block, row, height, getRows, tile.group); };
   if (!tile.group || !tile.group->flushesSubnormals())
     return emitFast();
   Index length = block.depth * block.isSafe;
-  Index isSafe =
-      length.is(0) ? 0 : DepthGroup::isSafe(b, rowViews, length) * block.isSafe;
-  b.ifLess(0, isSafe, emitFast,
-           [&] { emitSums(block, row, rowViews, tile.group->getFallback()); });
+  Index isSafe = length.is(0)
+                     ? 0
+                     : DepthGroup::isSafe(b, getRows(block.position), length) *
+                           block.isSafe;
+  b.ifLess(0, isSafe, emitFast, [&] {
+    emitSums(block, row, height, getRows, tile.group->getFallback());
+  });
 }
 
-void MatmulGenerator::emitSums(const Block &block, Index row,
-                               ArrayRef<View> rowViews,
+void MatmulGenerator::emitSums(const Block &block, Index row, int64_t height,
+                               GetRows getRows,
                                std::optional<DepthGroup> group) {
   Prefetch prefetch = getPrefetch(block, row / tile.rows);
-  auto takeStep = [&](Index k, ValueRange before) {
-    return group ? emitGroupStep(*group, block, rowViews, k, before)
-                 : emitStep(block, rowViews, k, before);
+  auto emitTap = [&](Index tap, ValueRange start) {
+    Block own = block;
+    own.panel = block.panel.advancedBy(tap * block.depth * width);
+    if (tileTaps != 1)
+      moveToTap(own.position, tap);
+    SmallVector<View, 0> ownRows = getRows(own.position);
+    auto takeStep = [&](Index k, ValueRange before) {
+      return group ? emitGroupStep(*group, own, ownRows, k, before)
+                   : emitStep(own, ownRows, k, before);
+    };
+    Index steps = block.depth / kUnroll;
+    Values values =
+        b.loop(0, steps, 1, start, [&](Index step, ValueRange before) {
+          prefetch(tap * steps + step);
+          Values current(before);
+          for (int64_t i : llvm::seq(kUnroll))
+            current = takeStep(step * kUnroll + i, current);
+          return current;
+        });
+    return (depths.extent % kUnroll).is(0)
+               ? values
+               : b.loop(steps * kUnroll, block.depth, 1, values, takeStep);
   };
-
   b.freeVectorRegisters();
   Value zero = b.getZero(sums.elementType, tile.lanes);
-  Index steps = block.depth / kUnroll;
   Values values =
-      b.loop(0, steps, 1, Values(rowViews.size() * tile.vectors, zero),
-             [&](Index step, ValueRange before) {
-               prefetch(step);
-               Values current(before);
-               for (int64_t i : llvm::seq(kUnroll))
-                 current = takeStep(step * kUnroll + i, current);
-               return current;
-             });
-  if (!(depths.extent % kUnroll).is(0))
-    values = b.loop(steps * kUnroll, block.depth, 1, values, takeStep);
+      b.loop(0, tileTaps, 1, Values(height * tile.vectors, zero), emitTap);
 
   // Each block of the depth is summed from zero, which limits rounding error.
   View tileSums = getSums(row);

@@ -86,9 +86,15 @@ MatmulSchedule MatmulSchedule::choose(CPUBuilder &b) {
   bool isPacked = getPackedOrder(product.c).has_value();
   bool copiesRows = !isPacked && columns.strides[product.c.columnLoop].is(1);
   std::optional<DepthGroup> group = DepthGroup::find(product, target);
+  // A small weight had better be packed for each program's own tile.
+  constexpr int64_t minKeptBytes = int64_t{1} << 18;
+  bool isKept = isPacked && exec::getByteSize(cast<ShapedType>(
+                                product.c.getColumnInput().get().getType())) >=
+                                minKeptBytes;
   MatmulSchedule schedule{.packsAtLoad = isPacked,
-                          .tile = MatmulTile::choose(
-                              product.c, target, mostRows, copiesRows, group),
+                          .tile =
+                              MatmulTile::choose(product.c, target, mostRows,
+                                                 copiesRows, group, isKept),
                           .rowBlock = mostRows,
                           .cores = isPacked ? target.numCores : 1};
   int64_t lanes = schedule.tile.lanes;

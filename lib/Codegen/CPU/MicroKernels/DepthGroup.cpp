@@ -35,6 +35,10 @@ bool rlx::multipliesPairs(const CPUTarget &target) {
   return multipliesWords(target) && target.has("ssse3");
 }
 
+bool rlx::multipliesQuads(const CPUTarget &target) {
+  return target.has(target.vectorBits == 512 ? "avx512vnni" : "avxvnni");
+}
+
 std::optional<DepthGroup> DepthGroup::find(ContractionNest &product,
                                            const CPUTarget &target) {
   Contraction &c = product.c;
@@ -60,7 +64,7 @@ std::optional<DepthGroup> DepthGroup::find(ContractionNest &product,
   group.isColumnUnsigned = isa<arith::ExtUIOp>(column);
   if (group.isRowUnsigned == group.isColumnUnsigned)
     return group;
-  if (target.has(target.vectorBits == 512 ? "avx512vnni" : "avxvnni"))
+  if (multipliesQuads(target))
     group.instruction = Instruction::Dot;
   else if (multipliesPairs(target) &&
            row->user_begin()->hasAttr(exec::kPairsFitAttr))

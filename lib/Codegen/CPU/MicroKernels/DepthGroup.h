@@ -11,6 +11,8 @@ namespace mlir::rlx {
 
 /// Whether the processor has `multiplyPairs`, on its widest vectors.
 bool multipliesPairs(const CPUTarget &target);
+/// Whether it has `vpdpbusd`.
+bool multipliesQuads(const CPUTarget &target);
 /// For each two bytes, the sum of their products as an `i16`, which must fit.
 Value multiplyPairs(KernelBuilder &b, Value unsignedBytes, Value signedBytes);
 /// The sum of each two `i16`, as an `i32`.

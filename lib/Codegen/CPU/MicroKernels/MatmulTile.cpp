@@ -24,40 +24,72 @@ Index rlx::countRowBlocks(Index rows, int64_t most, int64_t cores) {
   return max(ceilDiv(rows, sharers * most), 1) * sharers;
 }
 
-MatmulTile MatmulTile::choose(Contraction contraction, const CPUTarget &target,
-                              int64_t rowBlock, bool copiesRows,
-                              std::optional<DepthGroup> group) {
+namespace {
+
+/// Estimates how long a contraction takes with each tile.
+class TileSearch {
+public:
+  TileSearch(Contraction contraction, const CPUTarget &target, int64_t rowBlock,
+             bool copiesRows, std::optional<DepthGroup> group);
+
+  /// The fastest for `allRows`, of `fewest` to `most` vectors.
+  MatmulTile find(Index allRows, int64_t fewest, int64_t most) const;
+
+  Index ownRows = 1;
+
+private:
+  /// A dynamic extent is taken to be large, and to favour no tile.
+  static constexpr int64_t kNeutralExtent = int64_t{840} * 64;
+
+  const CPUTarget &target;
+  int64_t rowBlock;
+  bool copiesRows;
+  std::optional<DepthGroup> group;
+  int64_t columns, lanes, batches = 1;
+  /// For each row.
+  Index products = 1;
+};
+
+} // namespace
+
+TileSearch::TileSearch(Contraction contraction, const CPUTarget &target,
+                       int64_t rowBlock, bool copiesRows,
+                       std::optional<DepthGroup> group)
+    : target(target), rowBlock(rowBlock), copiesRows(copiesRows), group(group),
+      lanes(target.getLanes(getElementTypeOrSelf(contraction.op.getType(0)))) {
   auto sizes = llvm::to_vector_of<Index>(contraction.op.getStaticLoopRanges());
-  Index allRows = 1;
-  for (unsigned loop : contraction.rowLoops)
-    allRows = allRows * sizes[loop];
-  // A dynamic extent is taken to be large, and to favour no tile.
-  constexpr int64_t neutralExtent = int64_t{840} * 64;
-  int64_t m = std::max<int64_t>(allRows.getStaticOr(neutralExtent), 1);
+  columns = sizes[contraction.columnLoop].getStaticOr(kNeutralExtent);
+  for (unsigned loop : contraction.batchLoops)
+    batches *= std::max<int64_t>(sizes[loop].getStaticOr(1), 1);
+  for (auto [loop, size] : llvm::enumerate(sizes)) {
+    Index &count =
+        llvm::is_contained(contraction.rowLoops, loop) ? ownRows : products;
+    count = count * size;
+  }
+}
+
+MatmulTile TileSearch::find(Index allRows, int64_t fewest, int64_t most) const {
+  int64_t m = std::max<int64_t>(allRows.getStaticOr(kNeutralExtent), 1);
   int64_t blocks = countRowBlocks(m, rowBlock, target.numCores).getStatic();
   if (allRows.isStatic())
     m = llvm::divideCeilSigned(m, blocks);
-  int64_t n = sizes[contraction.columnLoop].getStaticOr(neutralExtent);
-  int64_t lanes =
-      target.getLanes(getElementTypeOrSelf(contraction.op.getType(0)));
-
-  int64_t batches = 1;
-  for (unsigned loop : contraction.batchLoops)
-    batches *= std::max<int64_t>(sizes[loop].getStaticOr(1), 1);
   // Less work than this stays on one core.
   constexpr int64_t minSharedProducts = int64_t{1} << 18;
-  bool isShared = product(sizes).getStaticOr(0) >= minSharedProducts;
+  bool isShared =
+      allRows.isStatic() &&
+      (max(allRows, MatmulTile::kRowsPerFetch) * products).getStaticOr(0) >=
+          minSharedProducts;
 
   int64_t multiplications = group ? group->getNumMultiplications() : 1;
   MatmulTile best{1, 1, lanes, group};
   double bestCycles = std::numeric_limits<double>::infinity();
-  for (int64_t vectors = 1; vectors <= kMaxVectors; ++vectors)
-    for (int64_t rows = 1; rows <= std::min(m, kMaxRows); ++rows) {
+  for (int64_t vectors = fewest; vectors <= most; ++vectors)
+    for (int64_t rows = 1; rows <= std::min(m, MatmulTile::kMaxRows); ++rows) {
       if (MatmulTile{rows, vectors, lanes, group}.countRegisters() >
           target.numVectorRegisters)
         break;
       int64_t fullTiles = m / rows,
-              panels = llvm::divideCeilSigned(n, vectors * lanes);
+              panels = llvm::divideCeilSigned(columns, vectors * lanes);
       // A core that has no item in the last round waits for those that have.
       int64_t items = batches * blocks * std::max<int64_t>(panels, 1);
       double waiting =
@@ -78,4 +110,14 @@ MatmulTile MatmulTile::choose(Contraction contraction, const CPUTarget &target,
       }
     }
   return best;
+}
+
+MatmulTile MatmulTile::choose(Contraction contraction, const CPUTarget &target,
+                              int64_t rowBlock, bool copiesRows,
+                              std::optional<DepthGroup> group, bool isKept) {
+  TileSearch search(contraction, target, rowBlock, copiesRows, group);
+  if (!isKept)
+    return search.find(search.ownRows, 1, kMaxVectors);
+  int64_t vectors = search.find(ShapedType::kDynamic, 1, kMaxVectors).vectors;
+  return search.find(search.ownRows, vectors, vectors);
 }

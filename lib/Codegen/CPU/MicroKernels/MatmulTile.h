@@ -20,12 +20,16 @@ Index countRowBlocks(Index rows, int64_t most, int64_t cores);
 struct MatmulTile {
   /// Each row takes a general register for its address.
   static constexpr int64_t kMaxRows = 8, kMaxVectors = 8;
+  /// Fetching the columns takes as long as their products with so many rows.
+  static constexpr int64_t kRowsPerFetch = 8;
 
   /// The fastest tile for `contraction`, given that its edges waste some of it.
   /// It `copiesRows` if each call packs its panels from a row-major matrix.
+  /// If they are `isKept` from call to call, their width does not depend on the
+  /// rows, so that programs for several sizes of input can share them.
   static MatmulTile choose(Contraction contraction, const CPUTarget &target,
                            int64_t rowBlock, bool copiesRows,
-                           std::optional<DepthGroup> group);
+                           std::optional<DepthGroup> group, bool isKept);
 
   /// The sums, a row of the panel if it is used again, and one broadcast.
   int64_t countRegisters() const {

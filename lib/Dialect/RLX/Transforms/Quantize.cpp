@@ -53,6 +53,10 @@ namespace {
 struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
   using Base::Base;
 
+  LayerFormat getFormat(bool hasPixelCodes = false) const {
+    return {mode == "int4", pairs, hasPixelCodes};
+  }
+
   /// The layers to quantize, with their names.
   FailureOr<SmallVector<std::pair<Layer, std::string>, 0>>
   chooseLayers(func::FuncOp function) {
@@ -111,7 +115,7 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
       Formula f(rewriter, layer.op);
       Term exact = f.term(layer.op->getResult(0)).cast(f.getF32Type());
       auto getNorm = [](Term x) { return sqrt(square(x).flatten().sum(0)); };
-      Term lost = getNorm(quantizeLayer(f, layer, mode == "int4") - exact);
+      Term lost = getNorm(quantizeLayer(f, layer, getFormat()) - exact);
       errors.push_back(last.term(
           (lost / max(getNorm(exact), std::numeric_limits<float>::min()))
               .unsqueeze(0)));
@@ -147,11 +151,16 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
       return success();
     }
     PatternRewriter rewriter(&getContext());
+    DenseSet<Value> byPixel;
+    for (const Layer &layer : llvm::make_first_range(*layers))
+      if (quantizesEachPixel(layer))
+        byPixel.insert(layer.input);
     // Backwards, since a layer's input may be the result of an earlier one.
     for (const Layer &layer : llvm::reverse(llvm::make_first_range(*layers))) {
       rewriter.setInsertionPoint(layer.op);
       Formula f(rewriter, layer.op);
-      (void)f.define(quantizeLayer(f, layer, mode == "int4"));
+      (void)f.define(
+          quantizeLayer(f, layer, getFormat(byPixel.contains(layer.input))));
     }
     return success();
   }

@@ -52,17 +52,21 @@ static Codes quantizeInput(Formula &f, Term x, ArrayRef<Axes> steps) {
     zero =
         (low / scale * -255 - 128).apply(UnaryKind::Round).cast(f.getI8Type());
   }
-  return {f.term(QuantizeOp::create(f, x, scale, zero, nullptr)), scale, zero};
+  // Dividing each element would take longer than all the rest.
+  return {f.term(QuantizeOp::create(f, x * (1 / scale),
+                                    f.number(1, x.getElementType()), zero,
+                                    nullptr)),
+          scale, zero};
 }
 
 /// `w` has its output channels first, and then the axis that is paired.
-static Codes quantizeWeights(Formula &f, Term w) {
+static Codes quantizeWeights(Formula &f, Term w, bool inPairs) {
   auto findLargest = [&](Term x) {
     return abs(x).reduce(ReduceKind::Max, getOtherAxes(0, x.rank()));
   };
   Term scale = max(findLargest(w) / 127, kLeastScale);
   IntegerAttr pairedAxis;
-  if (Index half = w.extent(1) / 2; (w.extent(1) % 2).is(0)) {
+  if (Index half = w.extent(1) / 2; inPairs && (w.extent(1) % 2).is(0)) {
     pairedAxis = f.getI64IntegerAttr(1);
     Term sums =
         f.term(f.slice(w, 1, 0, half, 2)) + f.term(f.slice(w, 1, 1, half, 2));
@@ -106,6 +110,11 @@ static bool isPointwise(const Layer &layer) {
                      Axes{1, 1});
 }
 
+bool rlx::quantizesEachPixel(const Layer &layer) {
+  return isPointwise(layer) &&
+         llvm::equal(cast<ConvOp>(layer.op).getStride(), Axes{1, 1});
+}
+
 bool rlx::isWorthwhile(const Layer &layer) {
   constexpr int64_t minChannels = 8, minWindow = 128;
   RankedTensorType type = getTensorType(layer.weights);
@@ -127,34 +136,47 @@ bool rlx::isWorthwhile(const Layer &layer) {
 
 /// Each pixel is a row of a matmul. With a scale of its own it is more exact,
 /// and is quantized in the pass that finds its range.
-static Term convolvePixels(Formula &f, ConvOp op, Term x, Term w) {
+static Term convolvePixels(Formula &f, ConvOp op, Term x, Term w,
+                           LayerFormat format) {
+  auto skipPixels = [&](Term all) {
+    if (all.rank() == 0)
+      return all;
+    for (auto [axis, step] : llvm::zip_equal(llvm::seq(1, 3), op.getStride()))
+      all =
+          f.term(f.slice(all, axis, 0, ceilDiv(all.extent(axis), step), step));
+    return all;
+  };
   x = x.moveAxis(1, -1);
-  for (auto [axis, step] : llvm::zip_equal(llvm::seq(1, 3), op.getStride()))
-    x = f.term(f.slice(x, axis, 0, ceilDiv(x.extent(axis), step), step));
-  Codes input = quantizeInput(f, x, Axes{3}),
-        weights = quantizeWeights(f, w.reshapeLast(3, w.extent(1)));
+  Codes input =
+      quantizeInput(f, format.hasPixelCodes ? x : skipPixels(x), Axes{3});
+  if (format.hasPixelCodes)
+    input = {skipPixels(input.codes), skipPixels(input.scale),
+             skipPixels(input.zero)};
+  Codes weights =
+      quantizeWeights(f, w.reshapeLast(3, w.extent(1)), format.inPairs);
   return f
       .term(QuantizedMatmulOp::create(f, input.codes, input.scale, input.zero,
                                       weights.codes, weights.scale, false))
       .moveAxis(-1, 1);
 }
 
-Term rlx::quantizeLayer(Formula &f, const Layer &layer, bool prefersNibbles) {
+Term rlx::quantizeLayer(Formula &f, const Layer &layer, LayerFormat format) {
   return layer.compute(f, [&](Term x, Term w) {
     if (auto op = dyn_cast<ConvOp>(layer.op)) {
       if (isPointwise(layer))
-        return convolvePixels(f, op, x, w);
+        return convolvePixels(f, op, x, w, format);
       // Row by row first, which many threads can share.
       Codes input = quantizeInput(f, x, {{1, 3}, {2}}),
-            weights = quantizeWeights(f, w);
+            weights = quantizeWeights(f, w, format.inPairs);
       return f.term(QuantizedConvOp::create(
           f, input.codes, input.scale, input.zero, weights.codes, weights.scale,
           op.getStride(), layer.getPadding(), op.getDilation(),
           op.getGroups()));
     }
-    bool isPacked = prefersNibbles && (w.extent(1) % kBlockSize).is(0);
+    bool isPacked = format.prefersNibbles && (w.extent(1) % kBlockSize).is(0);
     Codes input = quantizeInput(f, x, Axes{x.rank() - 1}),
-          weights = (isPacked ? quantizeBlocks : quantizeWeights)(f, w);
+          weights = isPacked ? quantizeBlocks(f, w)
+                             : quantizeWeights(f, w, format.inPairs);
     return f.term(QuantizedMatmulOp::create(f, input.codes, input.scale,
                                             input.zero, weights.codes,
                                             weights.scale, isPacked));

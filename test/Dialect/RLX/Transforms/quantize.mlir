@@ -1,11 +1,12 @@
-// RUN: rlx-opt %s --rlx-quantize="weights=up.weight,down.weight,conv.weight" | FileCheck %s
+// RUN: rlx-opt %s --rlx-quantize="weights=up.weight,down.weight,conv.weight pairs" | FileCheck %s
 // RUN: rlx-opt %s --rlx-quantize="weights=up.weight,down.weight,conv.weight keep=up,conv" \
-// RUN:   | FileCheck %s --check-prefix=KEEP
+// RUN:   | FileCheck %s --check-prefix=KEEP --implicit-check-not=paired_axis
 // RUN: rlx-opt %s --rlx-quantize="weights=up.weight,down.weight measure" | FileCheck %s --check-prefix=MEASURE
 // RUN: rlx-opt %s --rlx-quantize="weights=up.weight mode=int4" | FileCheck %s --check-prefix=INT4
 // RUN: not rlx-opt %s --rlx-quantize=mode=int3 2>&1 | FileCheck %s --check-prefix=MODE
 
-// CHECK:      %[[X:.*]] = rlx.quantize %arg0, {{.*}} : tensor<?x32xf32>, tensor<?x1xf32>, tensor<?x1xi8>
+// CHECK:      %[[SCALED:.*]] = rlx.binary mul %arg0,
+// CHECK:      %[[X:.*]] = rlx.quantize %[[SCALED]], {{.*}} : tensor<?x32xf32>, tensor<f32>, tensor<?x1xi8>
 // CHECK:      %[[W:.*]] = rlx.quantize {{.*}} paired_axis = 1 : tensor<9x32xf32>, tensor<9x1xf32>, tensor<i8>
 // CHECK:      rlx.quantized_matmul %[[X]], {{.*}}, %[[W]],
 // An odd depth has no pairs.

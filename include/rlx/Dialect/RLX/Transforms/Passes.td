@@ -77,7 +77,8 @@ def QuantizePass : Pass<"rlx-quantize", "ModuleOp"> {
     Option<"mode", "mode", "std::string", "\"int8\"", "The type of the weights' codes: `int8` or `int4`">,
     ListOption<"weights", "weights", "std::string", "The arguments that are weights">,
     ListOption<"keep", "keep", "std::string", "The layers that stay as they are">,
-    Option<"measure", "measure", "bool", "false", "Return the errors">
+    Option<"measure", "measure", "bool", "false", "Return the errors">,
+    Option<"pairs", "pairs", "bool", "false", "Keep the sums of neighbouring weights small">
   ];
   let dependentDialects = ["::mlir::rlx::RLXDialect"];
 }
