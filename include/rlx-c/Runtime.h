@@ -165,6 +165,10 @@ RLX_API RlxError *rlxLoaderAddParameter(RlxLoader *loader, const char *name,
 RLX_API RlxError *rlxLoaderAddFrozenParameter(RlxLoader *loader,
                                               const char *name,
                                               const RlxArray *array);
+/// A program that packs a weight into the same bytes as `other` has done will
+/// use those, and free its own. The loader does not keep `other` alive.
+RLX_API RlxError *rlxLoaderShareWeights(RlxLoader *loader,
+                                        const RlxProgram *other);
 /// Without a handler, warnings are dropped.
 RLX_API void rlxLoaderSetWarningHandler(RlxLoader *loader,
                                         RlxWarningHandler handler,
@@ -206,6 +210,14 @@ RLX_API RlxType rlxProgramGetResultType(const RlxProgram *program,
 /// `inputs` may be NULL if there are none. The results outlive the program.
 RLX_API RlxError *rlxProgramRun(const RlxProgram *program,
                                 const RlxVector *inputs, RlxVector **out);
+/// Likewise, but leaves each result in its array of `homes`, which has
+/// `count` of them, unless that is NULL. Such an array is writable, has the
+/// result's type, starts on a multiple of 64 bytes of the host's memory, and
+/// overlaps no other array of the call.
+RLX_API RlxError *rlxProgramRunInto(const RlxProgram *program,
+                                    const RlxVector *inputs,
+                                    RlxArray *const *homes, size_t count,
+                                    RlxVector **out);
 
 /// The calling thread's handle, which lasts as long as the thread.
 RLX_API RlxThread *rlxGetThread(void);

@@ -56,11 +56,18 @@ static void bindLoader(nb::module_ &module) {
            [](Loader &self, const char *name, nb::handle array, bool isFrozen) {
              auto add =
                  isFrozen ? rlxLoaderAddFrozenParameter : rlxLoaderAddParameter;
-             check(add(self.get(), name, borrowArray(array).get()), "load");
+             check(nb::isinstance<Array>(array)
+                       ? add(self.get(), name, nb::cast<Array &>(array).get())
+                       : add(self.get(), name, borrowArray(array).get()),
+                   "load");
            })
       .def("add_kernel_library",
            [](Loader &self, const nb::bytes &path) {
              check(rlxLoaderAddKernelLibrary(self.get(), path.c_str()), "load");
+           })
+      .def("share_weights",
+           [](Loader &self, const Program &other) {
+             check(rlxLoaderShareWeights(self.get(), other.get()), "load");
            })
       .def("set_threads",
            [](Loader &self, int count) {
@@ -77,6 +84,43 @@ static void bindLoader(nb::module_ &module) {
             "load");
         return program;
       });
+}
+
+/// The host's memory at `address`, which lasts as long as `owner`.
+static Array wrapAddress(const nb::object &owner, uintptr_t address,
+                         const char *element, nb::handle extents) {
+  std::vector<int64_t> shape;
+  for (nb::handle extent : extents)
+    shape.push_back(nb::cast<int64_t>(extent));
+  Array array;
+  check(rlxArrayWrap({element, shape.size(), shape.data()},
+                     // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                     reinterpret_cast<void *>(address), /*isWritable=*/1,
+                     deleteWithGil<nb::object>, new nb::object(owner),
+                     array.out()));
+  return array;
+}
+
+/// Gives the results whose home is `None`.
+static nb::list runInto(const Program &self, nb::handle arrays,
+                        const nb::list &given) {
+  Vector inputs = borrowArrays(arrays), results;
+  std::vector<RlxArray *> homes;
+  for (nb::handle home : given)
+    homes.push_back(home.is_none() ? nullptr : nb::cast<Array &>(home).get());
+  checkReleased(
+      [&] {
+        return rlxProgramRunInto(self.get(), inputs.get(), homes.data(),
+                                 homes.size(), results.out());
+      },
+      "run");
+  nb::list others;
+  for (size_t index = 0; index < homes.size(); ++index)
+    if (Array array; !homes[index]) {
+      check(rlxVectorGet(results.get(), index, array.out()));
+      others.append(toPython(std::move(array)));
+    }
+  return others;
 }
 
 static void bindProgram(nb::module_ &module) {
@@ -98,6 +142,7 @@ static void bindProgram(nb::module_ &module) {
                results.append(toPython(rlxProgramGetResultType(self.get(), i)));
              return results;
            })
+      .def("run_into", runInto)
       .def("run", [](const Program &self, nb::handle arrays) {
         Vector inputs = borrowArrays(arrays), results;
         checkReleased(
@@ -118,6 +163,7 @@ NB_MODULE(_runtime, module) {
   bindLoader(module);
   bindProgram(module);
   module.def("view_dlpack", viewDLPack);
+  module.def("wrap_address", wrapAddress);
   module.def("identify_program",
              [](const nb::bytes &name, const nb::bytes &contents) {
                return static_cast<int>(rlxIdentifyProgram(

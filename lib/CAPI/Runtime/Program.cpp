@@ -97,6 +97,14 @@ RlxError *rlxLoaderAddFrozenParameter(RlxLoader *loader, const char *name,
   return addParameter(__func__, loader, name, array, /*mayChange=*/false);
 }
 
+RlxError *rlxLoaderShareWeights(RlxLoader *loader, const RlxProgram *other) {
+  return captureErrors(__func__, [&] {
+    require(loader, "the loader")
+        .siblings.push_back(
+            require(other, "the program").executor->getProgram().getPrepared());
+  });
+}
+
 void rlxLoaderSetWarningHandler(RlxLoader *loader, RlxWarningHandler handler,
                                 void *payload) {
   if (!loader)
@@ -191,6 +199,19 @@ RlxError *rlxProgramRun(const RlxProgram *program, const RlxVector *inputs,
     return makeVector(
         require(program, "the program")
             .executor->run(getTensors(inputs, /*mayBeOnGpu=*/true)));
+  });
+}
+
+RlxError *rlxProgramRunInto(const RlxProgram *program, const RlxVector *inputs,
+                            RlxArray *const *homes, size_t count,
+                            RlxVector **out) {
+  return createHandle(__func__, out, [&] {
+    std::vector<SharedTensor> given;
+    for (const RlxArray *home : requireList(homes, count, "the list of homes"))
+      given.push_back(home ? home->getTensor() : SharedTensor());
+    return makeVector(
+        require(program, "the program")
+            .executor->run(getTensors(inputs, /*mayBeOnGpu=*/true), given));
   });
 }
 

@@ -19,6 +19,7 @@ add_library(RLXRuntimeCore STATIC
   Memory.cpp
   Npy.cpp
   Parameters.cpp
+  Prepared.cpp
   Profile.cpp
   Program.cpp
   Session.cpp

@@ -13,6 +13,7 @@ Loader::loadProgram(const std::shared_ptr<FileContents> &file,
                    bound);
   auto program = std::make_unique<Program>(file, bound, pool, kernels,
                                            interpreter, openDevice);
+  program->sharePrepared(siblings);
   if (std::string leftovers =
           checkLeftovers(bound, program->getInfo().arguments);
       warn && !leftovers.empty())

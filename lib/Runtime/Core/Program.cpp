@@ -193,16 +193,9 @@ void Program::copyWhatCallsRead(const std::shared_ptr<FileContents> &file) {
 void Program::prepareWeights(const FileContents &file, ThreadPool &pool) {
   const ProgramInfo &info = getInfo();
   size_t firstPrepared = buffers.size();
-  int64_t total = 0;
-  for (int64_t size : info.preparedSizes)
-    if (__builtin_add_overflow(total, alignUp(size, Buffer::kAlignment),
-                               &total))
-      throw Error("out of memory: the prepared weights are too large");
-  std::byte *next = prepared.reserve(total);
-  for (int64_t size : info.preparedSizes) {
-    buffers.push_back(toBuffer(next));
-    next += alignUp(size, Buffer::kAlignment);
-  }
+  prepared = std::make_shared<Prepared>(info.preparedSizes);
+  for (size_t index = 0; index < prepared->size(); ++index)
+    buffers.push_back(toBuffer(prepared->get(index)));
 
   CallContext context(code->getFunction<RlxEntryPoint>(RLX_INIT_SYMBOL),
                       info.initArenaSize, pool, kernelCalls);
@@ -229,6 +222,16 @@ void Program::prepareWeights(const FileContents &file, ThreadPool &pool) {
       std::ranges::for_each(large, context.onRelease);
     };
   context.call(buffers.data());
+}
+
+void Program::sharePrepared(
+    std::span<const std::weak_ptr<const Prepared>> others) {
+  if (!prepared || others.empty())
+    return;
+  prepared->share(others);
+  size_t first = buffers.size() - prepared->size();
+  for (size_t index = 0; index < prepared->size(); ++index)
+    buffers[first + index] = toBuffer(prepared->get(index));
 }
 
 void Program::prepareOnDevice(const FileContents &file, ThreadPool &pool) {

@@ -88,9 +88,15 @@ std::shared_ptr<const void> Session::shareResult(size_t index) {
 
 void *Session::allocateResult(size_t index, int64_t size) {
   ResultMemory &memory = resultMemory.at(index);
-  if (!memory.current)
-    memory.current = memory.recycler->take();
-  std::byte *data = memory.current->reserve(size);
+  std::byte *data = nullptr;
+  if (index < offers.size() && offers[index].view.data &&
+      offers[index].view.type.getByteSize() == size) {
+    data = const_cast<std::byte *>(offers[index].view.data);
+  } else {
+    if (!memory.current)
+      memory.current = memory.recycler->take();
+    data = memory.current->reserve(size);
+  }
   results[index].data = data;
   results[index].place = Place::Host;
   return data;
@@ -103,9 +109,11 @@ void Session::setResultExtents(size_t index, const int64_t *extents) {
       results[index].type.shape[axis] = *extents++;
 }
 
-std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
-                                         Profile *profile) {
+std::span<const TensorView>
+Session::run(std::span<const TensorView> inputs, Profile *profile,
+             std::span<const SharedTensor> offered) {
   program.checkInputCount(inputs.size());
+  offers = offered;
   for (size_t index = 0; index < inputs.size(); ++index) {
     program.checkInput(index, inputs[index].type);
     program.checkPlace(program.getInput(index), inputs[index].place);

@@ -2,6 +2,7 @@
 
 #include "rlx/Runtime/Core/Error.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <chrono>
@@ -26,6 +27,13 @@ static bool spinOrYield(Predicate isDone) {
 ThreadPool &ThreadPool::getShared(int numThreads) {
   static std::mutex mutex;
   static auto &pools = *new std::map<std::pair<int, std::string>, ThreadPool>;
+  [[maybe_unused]] static const int isRegistered =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                     [] {
+                       for (auto &[key, pool] : pools)
+                         pool.forgetWorkers();
+                       mutex.unlock();
+                     });
   // New threads inherit the cores that the caller may use.
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof(allowed), &allowed);
@@ -39,12 +47,31 @@ ThreadPool::ThreadPool(int numThreads) {
     throw Error("expected 1 to {} threads, got {}", kMaxThreads, numThreads);
   shares = std::vector<Share>(numThreads);
   try {
-    for (int thread = 1; thread < numThreads; ++thread)
-      workers.emplace_back(&ThreadPool::workerLoop, this, thread);
-  } catch (const std::system_error &error) {
+    start();
+  } catch (const Error &) {
     stop();
-    throw Error("cannot start {} threads: {}", numThreads, error.what());
+    throw;
   }
+}
+
+void ThreadPool::start() {
+  try {
+    while (std::ssize(workers) + 1 < size())
+      workers.emplace_back(&ThreadPool::workerLoop, this, workers.size() + 1);
+  } catch (const std::system_error &error) {
+    throw Error("cannot start {} threads: {}", size(), error.what());
+  }
+}
+
+/// Another thread of the parent may have been in the middle of a job.
+void ThreadPool::forgetWorkers() {
+  for (std::thread &worker : workers)
+    std::construct_at(&worker);
+  workers.clear();
+  if (isBusy.test())
+    for (Share &share : shares)
+      std::construct_at(&share);
+  isBusy.clear();
 }
 
 void ThreadPool::stop() {
@@ -106,6 +133,7 @@ void ThreadPool::run(RlxTask task, const void *closure, int64_t count,
 
 void ThreadPool::distribute(RlxTask task, const void *closure, int64_t count,
                             int64_t scratchBytes) {
+  start();
   for (Share &share : shares)
     share.scratch.reserve(scratchBytes);
   // Enough batches to even out the threads, few enough that claiming is free.

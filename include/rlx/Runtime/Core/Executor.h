@@ -18,10 +18,15 @@ public:
   const Program &getProgram() const { return *program; }
 
   /// A donated input is copied first if it is read-only, or overlaps another.
-  std::vector<SharedTensor> run(std::vector<SharedTensor> inputs) const;
+  /// `homes` is empty, or has for each result the tensor to leave it in, or one
+  /// with no element type.
+  std::vector<SharedTensor> run(std::vector<SharedTensor> inputs,
+                                std::span<const SharedTensor> homes = {}) const;
 
 private:
   void protectInputs(std::span<SharedTensor> inputs) const;
+  void checkHomes(std::span<const SharedTensor> homes,
+                  std::span<const SharedTensor> inputs) const;
 
   std::unique_ptr<const Program> program;
   ThreadPool &pool;

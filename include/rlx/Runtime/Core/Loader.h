@@ -15,6 +15,8 @@ struct Loader {
   Parameters parameters;
   /// A file that was found beside the artifact, and not asked for.
   std::string ownWeightsFile;
+  /// Of the programs with which it may share packed weights.
+  std::vector<std::weak_ptr<const Prepared>> siblings;
   Kernels kernels;
   Program::Interpreter interpreter;
   DeviceOpener openDevice;

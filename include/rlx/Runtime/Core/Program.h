@@ -5,6 +5,7 @@
 #include "rlx/Runtime/Core/Device.h"
 #include "rlx/Runtime/Core/Kernels.h"
 #include "rlx/Runtime/Core/Parameters.h"
+#include "rlx/Runtime/Core/Prepared.h"
 #include "rlx/Runtime/Core/SharedObject.h"
 #include "rlx/Runtime/Core/ThreadPool.h"
 
@@ -37,6 +38,11 @@ public:
     return getInfo().arguments[inputPositions[index]];
   }
 
+  /// Null unless the weights were prepared on the host.
+  std::shared_ptr<const Prepared> getPrepared() const { return prepared; }
+  /// Before any session is made: see `Prepared::share`.
+  void sharePrepared(std::span<const std::weak_ptr<const Prepared>> others);
+
   /// These throw unless a call takes `count` inputs, and unless input `index`
   /// can have the type `given`.
   void checkInputCount(size_t count) const;
@@ -68,7 +74,7 @@ private:
   std::vector<Binding> bindings;
   std::vector<size_t> inputPositions;
   std::vector<BoundKernelCall> kernelCalls;
-  Buffer prepared;
+  std::shared_ptr<Prepared> prepared;
   /// For a GPU: the weights, the constants and what is prepared from them.
   std::shared_ptr<Device> device;
   std::vector<DeviceBuffer> resident;

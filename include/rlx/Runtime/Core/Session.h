@@ -22,9 +22,11 @@ public:
   /// The results are valid until the next call, and so cannot be its inputs. An
   /// input that the program has as donated may be overwritten, and so must not
   /// overlap another. A result that is left in it is valid as long as it is. If
-  /// an input is on the program's GPU, so are the other results.
+  /// an input is on the program's GPU, so are the other results. A result is
+  /// computed in its tensor of `offered`, if that has its size.
   std::span<const TensorView> run(std::span<const TensorView> inputs,
-                                  Profile *profile = nullptr);
+                                  Profile *profile = nullptr,
+                                  std::span<const SharedTensor> offered = {});
 
   /// Gives up the memory of a result of the last call, which then stays valid
   /// as long as what is returned. A later call may use it after that.
@@ -48,6 +50,8 @@ private:
         std::make_shared<BufferRecycler>();
   };
   std::vector<ResultMemory> resultMemory;
+  /// Those of the running call.
+  std::span<const SharedTensor> offers;
   /// For each argument; used by the donated ones that are in a parameter file.
   std::vector<Buffer> copies;
   std::vector<TensorView> results;

@@ -20,8 +20,8 @@ public:
   static constexpr int kMaxThreads = 1024;
 
   /// The process's one pool of this size on the cores that the caller may use.
-  /// It is never stopped, so that a forked child, which has none of the
-  /// workers, does not wait for them at exit.
+  /// It is never stopped. A forked child has none of the workers, and starts
+  /// its own when it first needs them.
   static ThreadPool &getShared(int numThreads);
 
   explicit ThreadPool(int numThreads);
@@ -46,7 +46,9 @@ private:
     Buffer scratch;
   };
 
+  void start();
   void stop();
+  void forgetWorkers();
   void distribute(RlxTask task, const void *closure, int64_t count,
                   int64_t scratchBytes);
   void workerLoop(int thread);
