@@ -34,10 +34,10 @@ def time_in_turns(engines: Collection[Engine], rounds: int, patience: float) -> 
         engine.times = times
 
 
-def race(network: str, rounds: int) -> Results:
+def race(network: str, names: Collection[str], rounds: int, patience: float) -> Results:
     """A heat of all the engines, and then a final of those that a ratio may be taken of."""
     threads = len(os.sched_getaffinity(0))
-    results = start(network, {name: (name, threads) for name in get_engines(network)})
+    results = start(network, {name: (name, threads) for name in names})
     time_in_turns(results.values(), 3, patience=0)
     limit = 1.15 * get_time(get_fastest_peer(results))
     finalists = [
@@ -48,7 +48,7 @@ def race(network: str, rounds: int) -> Results:
     for engine in results.values():
         if engine not in finalists:
             engine.close()
-    time_in_turns(finalists, 2 * rounds, patience=60)
+    time_in_turns(finalists, 2 * rounds, patience)
     for engine in finalists:
         engine.close()
     return results
@@ -103,7 +103,7 @@ def bench_networks(folder: Path, rounds: int, pattern: str) -> None:
     table, ratios = {}, {}
     for network in NETWORKS:
         if re.search(pattern, f"networks: {network}"):
-            table[network] = race(network, rounds)
+            table[network] = race(network, get_engines(network), rounds, patience=60)
             ratios[network] = get_ratios(table[network])
             print(network, *ratios[network].values(), sep="; ", flush=True)
     if not table:
@@ -128,6 +128,23 @@ def bench_networks(folder: Path, rounds: int, pattern: str) -> None:
         }
         print_row(network, *(cells.get(name, "") for name in ENGINES))
     plot(table)
+
+
+def bench_frozen(rounds: int, pattern: str) -> None:
+    """Only the engines that take the weights as constants, which is quicker to run."""
+    chosen = [network for network in NETWORKS if re.search(pattern, f"frozen: {network}")]
+    if not chosen:
+        return
+    names, ratios = [FROZEN, EXPORTED, "ONNX Runtime", "OpenVINO", "Inductor, frozen"], []
+    print_header("ms", *names, "frozen, over the fastest peer", "exported")
+    for network in chosen:
+        results = race(network, names, rounds, patience=15)
+        peer = get_fastest_peer(results)
+        ratios.append([divide(peer.times, results[name].times) for name in (FROZEN, EXPORTED)])
+        times = [f"{get_time(results[name]):.4g}" if name in results else "" for name in names]
+        print_row(network, *times, *ratios[-1])
+    means = (statistics.geometric_mean(row[i].value for row in ratios) for i in (0, 1))
+    print_row("geometric mean", *[""] * len(names), *(f"{mean:.2f}" for mean in means))
 
 
 def bench_threads(_: Path, rounds: int) -> None:

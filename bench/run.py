@@ -26,7 +26,7 @@ from measure import Array, Program, draw_weights, time_beside
 from mesh import bench_pipeline, bench_rank_memory, bench_transport
 from photographs import bench_photographs
 from quantized import bench_int8
-from ranking import bench_networks, bench_threads
+from ranking import bench_frozen, bench_networks, bench_threads
 from regression import bench_regression
 from serving import bench_operators
 from timing import compare, print_header, print_row, take_rounds
@@ -158,6 +158,7 @@ def main() -> None:
         # Inductor's compile times are those of a first compile, as RLX's are.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(folder, "inductor"))
         bench_networks(Path(folder), args.rounds, args.k)
+        bench_frozen(args.rounds, args.k)
         bench_int8(args.rounds, args.k)
         if chosen := [name for name in models if re.search(args.k, f"jax: {name}")]:
             print_header(f"model, {TOKENS} tokens", "RLX ms", "XLA ms", "speed ratio", "compile s")
