@@ -177,17 +177,20 @@ def torch_compiles_for_the_device_of_its_tensors():
     from torch._subclasses import FakeTensorMode
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    from rlx.torch._backend import CompiledGraph
+    from rlx import _program
+    from rlx.torch._graph import CompiledGraph
+    from rlx.torch._part import Settings
 
     def trace(device):
         with FakeTensorMode():
             x = torch.empty(3, 4, device=device)
             return make_fx(lambda x: [x * torch.arange(4, device=x.device)])(x)
 
-    program = CompiledGraph(trace("cuda:0"), (), None, freeze=False).runner.program
+    (part,) = CompiledGraph(trace("cuda:0"), (), Settings()).parts
+    program = _program.load_artifact(part.compile(), _program.make_loader())
     with Gpu() as gpu:
         assert (gpu.get(program.run([gpu.put(X)])[0]) == X * np.arange(4)).all()
-    refuses(lambda: CompiledGraph(trace("meta"), (), None, freeze=False), "got one on meta")
+    refuses(lambda: CompiledGraph(trace("meta"), (), Settings(), False), "the device meta")
 
 
 def on_a_mesh():

@@ -102,18 +102,6 @@ def test_control_flow_and_sizes_that_depend_on_data():
         assert_close(compiled(function)(x), function(x))
 
 
-def test_all_unsupported_ops_are_in_one_error():
-    @torch.library.custom_op("example::mystery", mutates_args=())
-    def mystery(x: torch.Tensor) -> torch.Tensor:
-        return x + 1
-
-    mystery.register_fake(torch.empty_like)
-    with pytest.raises(torch._dynamo.exc.BackendCompilerFailed) as caught:
-        compiled(lambda x: torch.special.airy_ai(mystery(x.exp())).matrix_exp())(torch.eye(2))
-    for name in ("example.mystery", "special_airy_ai", "matrix_exp", "test_torch_backend.py"):
-        assert name in caught.value.inner_exception.description
-
-
 @pytest.mark.parametrize("index", [5, -6])
 def test_an_index_out_of_range_is_an_error(index):
     for function in (

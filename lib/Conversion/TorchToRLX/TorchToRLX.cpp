@@ -81,7 +81,8 @@ private:
   Call b;
   DenseMap<Value, Datum> data;
   SymbolRanges ranges;
-  /// Of each kind of op and reason, the first is reported.
+  /// Of each kind of op and reason, the first is reported, and each whose
+  /// location is a name.
   llvm::StringSet<> reported;
 };
 
@@ -296,7 +297,8 @@ void Evaluator::verifyOpsAfter(Operation *last) {
 void Evaluator::report(Operation *op) {
   std::string message =
       ("cannot import '" + getName(op) + "': " + b.getFailure()).str();
-  if (reported.insert(message).second)
+  auto name = dyn_cast<NameLoc>(op->getLoc());
+  if (reported.insert((name ? name.getName().str() : "") + message).second)
     emitError(op->getLoc()) << message;
 }
 

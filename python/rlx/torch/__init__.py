@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from rlx.torch._backend import backend
+from rlx.torch._backend import backend, explain
 from rlx.torch._export import export
 from rlx.torch._training import train
 
-__all__ = ["backend", "export", "train"]
+__all__ = ["backend", "explain", "export", "train"]

@@ -13,6 +13,7 @@ from torch._ops import OpOverload
 from rlx import _compiler
 from rlx.torch._printer import get_op_name
 
+aten = torch.ops.aten
 Table = dict[Any, Callable[..., Any]]
 
 
@@ -38,3 +39,15 @@ def get_decompositions() -> Table:
         and not (op._schema.is_mutable or is_imported(op))
         and (not is_random(op) or op == torch.ops.aten.bernoulli.default)
     }
+
+
+def drop_out(x: torch.Tensor, probability: float, is_training: bool | None) -> Any:
+    """Draws as PyTorch's CPU kernel does, so that a seed gives the same mask."""
+    if is_training is False or probability == 0:
+        return x.clone(), torch.ones_like(x, dtype=torch.bool)
+    noise = aten.bernoulli.p(x, 1 - probability)
+    return x * (noise / (1 - probability) if probability < 1 else noise), noise.bool()
+
+
+def get_training_decompositions() -> Table:
+    return get_decompositions() | {aten.native_dropout.default: drop_out}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch.utils.dlpack
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
+from rlx import _runtime
 from rlx._arrays import Array, from_dlpack, spell_element_type
 
 
@@ -53,6 +55,7 @@ def find_base(node: Node) -> Node:
     return base
 
 
+@functools.cache
 def get_element_type(dtype: torch.dtype) -> str:
     name = str(dtype).removeprefix("torch.")
     return spell_element_type(name) or "unk"
@@ -63,11 +66,21 @@ def to_numpy(tensor: torch.Tensor) -> Array:
     return from_dlpack(tensor.contiguous())
 
 
-def to_array(tensor: torch.Tensor, order: list[int]) -> Any:
-    """What the runtime takes, wherever `tensor` is. It does not keep a weight's object alive."""
-    if order != sorted(order):
+def borrow(tensor: torch.Tensor, order: list[int] | None) -> Any:
+    """What the runtime takes, wherever `tensor` is, with its axes in `order`."""
+    if order:
         tensor = tensor.permute(order)
-    return to_numpy(tensor) if tensor.is_cpu else tensor.detach()
+    if not tensor.is_cpu:
+        return tensor.detach()
+    tensor = tensor.resolve_conj().resolve_neg().contiguous()
+    element = get_element_type(tensor.dtype)
+    return _runtime.wrap_address(tensor, tensor.data_ptr(), element, tensor.shape)
+
+
+def adopt(array: Any, order: list[int] | None) -> torch.Tensor:
+    """A result of the runtime, with its axes in `order`. On the CPU it can be resized."""
+    tensor = to_torch(array).permute(order) if order else to_torch(array)
+    return tensor.clone() if tensor.is_cpu else tensor.detach()
 
 
 def to_torch(array: Any) -> torch.Tensor:

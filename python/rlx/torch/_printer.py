@@ -113,8 +113,20 @@ def get_arguments(node: Node) -> list[Any]:
     return values
 
 
+def find_line(node: Node) -> tuple[str, str] | None:
+    """The file and the line of the user's code."""
+    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    return frames[-1] if frames else None
+
+
+def locate(node: Node) -> str:
+    line = find_line(node)
+    return f"{quote(line[0])}:{line[1]}:0" if line else quote(node.name)
+
+
 class Printer:
-    def __init__(self) -> None:
+    def __init__(self, names_nodes: bool) -> None:
+        self.names_nodes = names_nodes
         self.lines: list[str] = []
         # A node of several results has a list.
         self.values: dict[Node, Any] = {}
@@ -253,14 +265,14 @@ class Printer:
             results = self.add_op(get_op_name(target), get_arguments(node), *types)
         return results if is_several or not results else results[0]
 
-    def add_nodes(self, module: GraphModule) -> None:
+    def add_nodes(self, module: GraphModule, is_outermost: bool = False) -> None:
         for node in module.graph.nodes:
             if node.op != "call_function" or node in self.values:
                 continue
-            frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-            self.location = (
-                f"{quote(frames[-1][0])}:{frames[-1][1]}:0" if frames else quote(node.name)
-            )
+            if not self.names_nodes:
+                self.location = locate(node)
+            elif is_outermost:
+                self.location = quote(f"<{node.name}>")
             self.values[node] = self.add_node(node, module)
 
 
@@ -269,9 +281,13 @@ def print_graph(
     inputs: Sequence[Port],
     outputs: Sequence[Port],
     extents: dict[Node, tuple[Node, int]] | None = None,
+    names_nodes: bool = False,
 ) -> str:
-    """`extents` are the integers that are no inputs, but an axis of one."""
-    printer, arguments = Printer(), []
+    """`extents` are the integers that are no inputs, but an axis of one.
+
+    If it `names_nodes`, the location of each op is `<name>` of its node.
+    """
+    printer, arguments = Printer(names_nodes), []
     for i, port in enumerate(inputs):
         value = get_value(port.node)
         argument = Value(f"%arg{i}", spell_type(value, port.order))
@@ -284,7 +300,7 @@ def print_graph(
         )
     for node, source in (extents or {}).items():
         printer.values[node] = printer.add_op("torch.aten.size.int", source, "!torch.int")[0]
-    printer.add_nodes(module)
+    printer.add_nodes(module, is_outermost=True)
     results = [
         printer.permute(port.node, port.order, spell_type(get_value(port.node), port.order))
         for port in outputs

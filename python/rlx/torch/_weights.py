@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 
 from rlx import _program, _runtime
-from rlx.torch._layout import to_array
-from rlx.torch._printer import Port
+from rlx.torch._layout import borrow
 
 T = TypeVar("T")
 Tensors = Sequence[torch.Tensor]
+
+
+class Weight(NamedTuple):
+    name: str
+    # That of its axes in memory, unless it is row-major.
+    order: list[int] | None
 
 
 class Bindings(Generic[T]):
@@ -52,45 +57,46 @@ def get_versions(weights: Tensors) -> Hashable:
     return get_addresses(weights), tuple(versions)
 
 
-def view(ports: Sequence[Port], weights: Tensors) -> list[Any]:
-    """Arrays of the same memory."""
-    return [to_array(w, port.order or []) for port, w in zip(ports, weights, strict=True)]
+def view(ports: Sequence[Weight], weights: Tensors) -> list[Any]:
+    """Arrays of the same memory, which do not keep the weights' objects alive."""
+    return [borrow(w.detach(), port.order) for port, w in zip(ports, weights, strict=True)]
 
 
 class LiveWeights:
     """They are inputs of the program, which reads them where PyTorch has them."""
 
-    def __init__(self, text: str, target: _program.StrPath, ports: Sequence[Port]) -> None:
-        artifact = _program.compile_source(text, "torch.compile", target)
+    def __init__(self, artifact: bytes, ports: Sequence[Weight]) -> None:
         loader = _program.make_loader(threads=torch.get_num_threads())
         self.program = _program.load_artifact(artifact, loader)
         self.views = Bindings(lambda weights: view(ports, weights), get_addresses)
 
-    def run(self, inputs: list[Any], weights: Tensors) -> list[Any]:
-        return self.program.run(inputs + self.views.get(weights))
+    def run(self, inputs: list[Any], weights: Tensors, homes: list[Any]) -> list[Any]:
+        return self.program.run_into(inputs + self.views.get(weights), homes)
 
 
 class FrozenWeights:
     """They are packed at the first call, and again if PyTorch has counted a change."""
 
-    def __init__(
-        self,
-        text: str,
-        target: _program.StrPath,
-        ports: Sequence[Port],
-        quantization: _program.Quantization,
-    ) -> None:
-        names = [port.node.name for port in ports]
-        artifact = _program.compile_source(
-            text, "torch.compile", target, weights=names, quantization=quantization
-        )
+    instances: weakref.WeakSet[FrozenWeights] = weakref.WeakSet()
 
+    def __init__(self, artifact: bytes, ports: Sequence[Weight]) -> None:
         def load(weights: Tensors) -> _runtime.Program:
+            names = [port.name for port in ports]
             arrays = dict(zip(names, view(ports, weights), strict=True))
             loader = _program.make_loader(arrays, threads=torch.get_num_threads(), is_frozen=True)
+            for program in FrozenWeights.find_programs(weights):
+                loader.share_weights(program)
             return _program.load_artifact(artifact, loader)
 
         self.programs = Bindings(load, get_versions)
+        self.instances.add(self)
 
-    def run(self, inputs: list[Any], weights: Tensors) -> list[Any]:
-        return self.programs.get(weights).run(inputs)
+    @classmethod
+    def find_programs(cls, weights: Tensors) -> list[_runtime.Program]:
+        """Those of all graphs that have one of `weights`."""
+        own = set(map(id, weights))
+        entries = [x for graph in list(cls.instances) for x in list(graph.programs.entries.items())]
+        return [program for key, (_, program, _) in entries if not own.isdisjoint(key)]
+
+    def run(self, inputs: list[Any], weights: Tensors, homes: list[Any]) -> list[Any]:
+        return self.programs.get(weights).run_into(inputs, homes)
