@@ -1,6 +1,7 @@
 """What `torch.compile(backend="rlx")` does around the ops."""
 
 import copy
+import os
 import subprocess
 import sys
 
@@ -120,3 +121,42 @@ def test_options():
         compiled(lambda x: -x, options={"speed": 3})(x)
     with pytest.raises(Exception, match="True or False for the option 'freeze', got 'no'"):
         compiled(lambda x: -x, options={"freeze": "no"})(x)
+
+
+def test_a_mode_is_taken_and_a_result_can_be_resized():
+    x = torch.randn(2, 3)
+    y, found = compiled(lambda x: (x.T.exp(), x.nonzero()), mode="max-autotune")(x)
+    assert_close(y.resize_(100)[:6], x.exp().flatten())
+    assert found.resize_(100)[:4].tolist() == [0, 0, 0, 1]
+    with pytest.raises(torch._dynamo.exc.BackendCompilerFailed, match="there is no mode 'fast'"):
+        compiled(torch.neg, mode="fast")(x)
+
+
+def test_a_second_process_does_not_trace_again(tmp_path):
+    script = """if True:
+        import sys, torch
+        from torch._dynamo.utils import counters
+        model, x = torch.nn.Linear(8, 8), torch.randn(3, 8)
+        def function(x):
+            return torch.special.airy_ai(model(x)) + 1
+        run = torch.compile(function, backend="rlx", options={"freeze": sys.argv[1] == "frozen"})
+        with torch.no_grad():
+            torch.testing.assert_close(run(x), function(x))
+        print(counters["aot_autograd"]["autograd_cache_hit"])
+    """
+    folders = dict.fromkeys(["RLX_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"], str(tmp_path))
+    environment = os.environ | folders | {"RLX_CACHE_MB": "100"}
+    hits = [
+        subprocess.check_output([sys.executable, "-c", script, kind], text=True, env=environment)
+        for kind in ("live", "live", "frozen")
+    ]
+    assert hits == ["0\n", "1\n", "0\n"]
+
+
+def test_a_view_whose_offset_depends_on_data():
+    def function(x, start):
+        return x.narrow(1, start, 2), x.T[: start.item() + 9][1:]
+
+    x, run = torch.randn(3, 7), compiled(function, options={"fallback": False})
+    for start in torch.tensor([4, -6]):
+        assert_close(run(x, start), function(x, start))

@@ -109,3 +109,21 @@ def test_the_weights_are_held_once():
         print((get_resident() - before) / sum(p.nbytes for p in model.parameters()))
     """
     assert float(subprocess.check_output([sys.executable, "-c", script])) < 0.3
+
+
+def test_the_graphs_of_a_frozen_model_share_its_packed_weights():
+    script = """if True:
+        import torch
+        def get_resident():
+            return int(open("/proc/self/statm").read().split()[1]) * 4096
+        torch.set_grad_enabled(False)
+        model = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(8)))
+        fast = torch.compile(model, backend="rlx", dynamic=False, options={"freeze": True})
+        inputs, seen = [torch.randn(rows, 2048) for rows in (8, 1, 50, 21)], []
+        expected = list(map(model, inputs))
+        for x, y in [*zip(inputs, expected)] * 2:
+            torch.testing.assert_close(fast(x), y)
+            seen.append(get_resident())
+        print((seen[-1] - seen[0]) / sum(p.nbytes for p in model.parameters()))
+    """
+    assert float(subprocess.check_output([sys.executable, "-c", script])) < 0.4

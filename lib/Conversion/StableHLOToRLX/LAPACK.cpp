@@ -41,15 +41,8 @@ static Terms trsm(const Routine &r) {
 
 static Terms getrf(const Routine &r) {
   auto lu = LUOp::create(r.b, r.a);
-  Term factors = r.b.term(lu.getFactors()),
-       rows = r.b.range(r.a.extent(-2)).unsqueeze(1);
-  // The status counts to the first pivot that is 0, from 1 as the pivots do.
-  Term none = r.b.number(r.a.extent(-2));
-  Term first = where(equal(rows, r.b.range(r.a.extent(-1))) & equal(factors, 0),
-                     rows, none)
-                   .reduce(ReduceKind::Min, {-2, -1});
-  return {factors, r.b.term(lu.getPivots()) + 1,
-          where(first < none, first + 1, 0)};
+  Term factors = r.b.term(lu.getFactors());
+  return {factors, r.b.term(lu.getPivots()) + 1, findZeroPivot(r.b, factors)};
 }
 
 static Terms geqrf(const Routine &r) {

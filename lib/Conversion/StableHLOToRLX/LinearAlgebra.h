@@ -3,13 +3,9 @@
 
 #include "Importer.h"
 
-#include "rlx/Dialect/RLX/Utils/ComplexTerm.h"
+#include "rlx/Conversion/Utils/LinearAlgebra.h"
 
 namespace mlir::rlx {
-
-struct TriangularSystem {
-  bool isLeft, isLower, isTransposed, hasUnitDiagonal;
-};
 
 // The ops that may be on complex numbers. For a real operand `im` is absent.
 
@@ -18,8 +14,6 @@ ComplexTerm computeCholesky(Importer &b, stablehlo::CholeskyOp op,
                             ComplexTerm a);
 ComplexTerm computeTriangularSolve(Importer &b, stablehlo::TriangularSolveOp op,
                                    ComplexTerm a, ComplexTerm rhs);
-ComplexTerm solveTriangular(Importer &b, TriangularSystem system, ComplexTerm a,
-                            ComplexTerm x);
 
 } // namespace mlir::rlx
 

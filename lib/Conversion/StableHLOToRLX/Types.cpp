@@ -1,5 +1,7 @@
 #include "Types.h"
 
+#include "rlx/Conversion/Utils/Codes.h"
+
 #include "rlx/Conversion/Legalize/Driver.h"
 #include "rlx/Dialect/StableHLO/Sharding.h"
 
@@ -191,9 +193,6 @@ Term rlx::reinterpret(Importer &b, Term x, RankedTensorType from,
     return getElementTypeOrSelf(isComplex(type) ? getStorageType(type) : type)
         .getIntOrFloatBitWidth();
   };
-  auto getBits = [&](int64_t width) {
-    return b.getIntegerType(std::max<int64_t>(width, 8), /*isSigned=*/false);
-  };
   Shape shape = x.shape();
   shape.truncate(std::min(from.getRank(), to.getRank()));
   llvm::append_range(shape, stored.getShape().drop_front(shape.size()));
@@ -202,14 +201,11 @@ Term rlx::reinterpret(Importer &b, Term x, RankedTensorType from,
   if (have < 8 && have > 1)
     x = x & (std::ldexp(1, have) - 1);
   if (have > want) {
-    x = x.bitcast(getBits(have)).unsqueeze(-1) >>
-        b.range(have / want, getBits(have)) * want;
-    x = (x & (std::ldexp(1, want) - 1)).cast(getBits(want));
+    x = splitBits(b, x, have, want);
   } else if (have < want) {
     Shape pieces = shape;
     pieces.push_back(want / have);
-    x = x.bitcast(getBits(have)).reshape(pieces).cast(getBits(want));
-    x = (x << b.range(want / have, getBits(want)) * have).sum(-1);
+    x = joinBits(b, x.reshape(pieces), have, want);
   }
   x = x.bitcast(stored.getElementType());
   return x.rank() == std::ssize(shape) && have <= want ? x : x.reshape(shape);

@@ -6,18 +6,22 @@ rlx_add_library(RLXTorchToRLX
   Contraction.cpp
   Convolution.cpp
   Elementwise.cpp
+  GridSampling.cpp
   Indexing.cpp
   InlineResources.cpp
+  LinearAlgebra.cpp
   Movement.cpp
   Normalization.cpp
   Number.cpp
   Pooling.cpp
   Quantized.cpp
+  Recurrent.cpp
   Reduction.cpp
   Resampling.cpp
   Rules.cpp
   Scatter.cpp
   Source.cpp
+  SpecialFunctions.cpp
   SymbolRanges.cpp
   TorchToRLX.cpp
   Windows.cpp

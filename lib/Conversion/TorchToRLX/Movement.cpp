@@ -1,6 +1,7 @@
 #include "Rules.h"
 
 #include "mlir/IR/Matchers.h"
+#include "rlx/Conversion/Utils/Codes.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -220,10 +221,17 @@ static Results roll(Call &b, Term x, const Shape &shifts,
 
 static Results reinterpret(Call &b, Term x, Ignored) {
   Type type = b.getElementType();
-  if (type.getIntOrFloatBitWidth() !=
-      x.getElementType().getIntOrFloatBitWidth())
-    return b.fail("the two element types must be equally wide");
-  return x.bitcast(type);
+  int64_t have = x.getElementType().getIntOrFloatBitWidth(),
+          want = type.getIntOrFloatBitWidth();
+  if (have == want)
+    return x.bitcast(type);
+  if (have == 1 || want == 1 || x.rank() == 0)
+    return b.fail("expected numbers, and an axis to regroup");
+  Index length = x.extent(-1) * have / want;
+  return (have > want ? splitBits(b, x, have, want).reshapeLast(2, length)
+                      : joinBits(b, x.reshapeLast(1, {length, want / have}),
+                                 have, want))
+      .bitcast(type);
 }
 
 static void addViews(Rules &rules) {

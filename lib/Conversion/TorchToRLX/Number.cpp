@@ -85,6 +85,10 @@ static void addArithmetic(Rules &rules) {
                 Term lhs = x.term.cast(type);
                 return makeNumber(compare(kind, lhs, y.term.cast(type)));
               });
+  rules.add("prim.ite", [](Call &, const Operand &condition, const Operand &x,
+                           const Operand &y) {
+    return makeNumber(where(condition.term, x.term, y.term));
+  });
   rules.add("__not__",
             [](Call &, const Operand &x) { return makeNumber(~x.term); });
   rules.add("__and__.bool", [](Call &, const Operand &x, const Operand &y) {

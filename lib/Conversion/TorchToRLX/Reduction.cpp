@@ -127,6 +127,15 @@ static Results findMedian(Call &b, Sequence x, Axis axis, bool keepsAxis) {
                     keepsAxis);
 }
 
+static Results findMedianOfNumbers(Call &b, Sequence x, Axis axis,
+                                   bool keepsAxis) {
+  Term count = (~isNaN(x))
+                   .moveAxis(axis, -1)
+                   .cast(b.getI64Type())
+                   .reduceKeeping(ReduceKind::Sum, -1);
+  return takeSorted(b, x, axis, max(count - 1, 0) / 2, keepsAxis);
+}
+
 /// The running maxima or minima, and the last position of each.
 static Results accumulateExtremum(Call &b, bool isMinimum, Term input,
                                   int64_t axis) {
@@ -311,6 +320,12 @@ void aten::populateReductionRules(Rules &rules) {
   rules.add("median.dim", findMedian);
   rules.add("median", [](Call &b, Term x) {
     return findMedian(b, {x.flatten()}, {0}, /*keepsAxis=*/false);
+  });
+  rules.add("nanmedian.dim", findMedianOfNumbers);
+  rules.add("nanmedian", [](Call &b, Term x) -> Results {
+    if (!x.flatten().extent(0).isStatic() || x.flatten().extent(0).is(0))
+      return b.fail("expected a static shape with some elements");
+    return findMedianOfNumbers(b, {x.flatten()}, {0}, /*keepsAxis=*/false);
   });
   rules.add("kthvalue", [](Call &b, Sequence x, Index k, Axis axis,
                            bool keepsAxis) {

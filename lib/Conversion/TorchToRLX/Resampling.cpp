@@ -1,4 +1,4 @@
-#include "Rules.h"
+#include "Taps.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -6,16 +6,12 @@ using namespace mlir::rlx::aten;
 
 namespace {
 
-enum class Mode { Nearest, NearestExact, Linear, Cubic };
-
-/// A position that is read, and its weight, which is absent if it is 1.
-struct Tap {
-  Term position, weight;
-};
-using Taps = SmallVector<Tap, 4>;
+using Scales = SmallVector<std::optional<double>>;
 
 /// How `upsample` was called.
 struct Resize {
+  /// How far apart in the input two pixels of the result are.
+  Term getStep(Call &b, size_t i, Index from, Index to, Type type) const;
   Taps getTaps(Call &b, size_t i, Index from, Index to,
                Term mayIgnoreScale) const;
   Term apply(Call &b, Term x, ArrayRef<Index> sizes, bool isGradient) const;
@@ -23,23 +19,17 @@ struct Resize {
   Mode mode;
   bool alignsCorners = false;
   /// By axis. PyTorch goes by these, where given, and not by the sizes.
-  SmallVector<std::optional<double>> scales;
+  Scales scales;
 };
 
 } // namespace
 
-/// The taps around `place`, which are floats and may lie outside the axis.
-static Taps interpolate(Mode mode, Term place) {
-  Term low = floor(place), t = place - low;
-  if (mode == Mode::Linear)
-    return {{low, 1 - t}, {low + 1, t}};
-  constexpr double a = -0.75;
-  auto near = [&](Term d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
-  auto far = [&](Term d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
-  return {{low - 1, far(t + 1)},
-          {low, near(t)},
-          {low + 1, near(1 - t)},
-          {low + 2, far(2 - t)}};
+Term Resize::getStep(Call &b, size_t i, Index from, Index to, Type type) const {
+  if (alignsCorners)
+    return b.number(from - 1, type) / b.number(max(to - 1, 1), type);
+  return i < scales.size() && scales[i] > 0
+             ? b.term(b.scalar(type, 1 / *scales[i]))
+             : b.number(from, type) / b.number(to, type);
 }
 
 Taps Resize::getTaps(Call &b, size_t i, Index from, Index to,
@@ -50,10 +40,7 @@ Taps Resize::getTaps(Call &b, size_t i, Index from, Index to,
                   ? b.getF64Type()
                   : b.getF32Type();
   Term places = b.range(to, type), last = b.number(from - 1, type);
-  Term step = alignsCorners ? last / b.number(max(to - 1, 1), type)
-              : i < scales.size() && scales[i] > 0
-                  ? b.term(b.scalar(type, 1 / *scales[i]))
-                  : b.number(from, type) / b.number(to, type);
+  Term step = getStep(b, i, from, to, type);
   Taps taps;
   if (mode >= Mode::Linear) {
     // An axis that keeps its size is copied.
@@ -125,9 +112,8 @@ static Resize readResize(Call &b, Mode mode, size_t first) {
   return resize;
 }
 
-static Term upsample(Call &b, Mode mode, Term x,
+static Term upsample(Call &b, const Resize &resize, Term x,
                      const std::optional<Sizes> &given) {
-  Resize resize = readResize(b, mode, 2);
   Shape sizes = given.value_or(Sizes()), shape = x.shape();
   for (auto [extent, scale] :
        llvm::zip(llvm::drop_begin(shape, 2), resize.scales)) {
@@ -143,78 +129,85 @@ static Term upsample(Call &b, Mode mode, Term x,
   return resize.apply(b, x, sizes, /*isGradient=*/false);
 }
 
-namespace {
-/// One axis of `grid_sample`.
-struct GridAxis {
-  enum Padding { Zeros, Border, Reflection };
-
-  Term moveInside(Term place) const;
-  Taps getTaps(Term coordinate, Mode mode) const;
-
-  Term size;
-  int64_t padding;
-  bool alignsCorners;
-};
-} // namespace
-
-Term GridAxis::moveInside(Term place) const {
-  if (padding == Reflection) {
-    double low = alignsCorners ? 0 : -0.5;
-    Term span = alignsCorners ? size - 1 : size, distance = abs(place - low);
-    Term rest = combine(BinaryKind::Mod, distance, span);
-    Term isEven = equal(combine(BinaryKind::Mod, floor(distance / span), 2), 0);
-    place = where(span > 0, where(isEven, rest, span - rest) + low, 0);
-  }
-  return padding == Zeros ? place : min(max(place, 0), size - 1);
+/// Resizes one axis by a filter that is as wide as the step, where that is more
+/// than a pixel.
+static Term filter(Call &b, const Resize &resize, size_t i, Term x, Index size,
+                   bool isGradient) {
+  int64_t axis = i + 2;
+  Index from = isGradient ? size : x.extent(axis),
+        to = isGradient ? x.extent(axis) : size;
+  Type type = x.getElementType(), i64 = b.getI64Type();
+  Term step = resize.getStep(b, i, from, to, type);
+  if (resize.alignsCorners)
+    step = where(b.number(to) > 1, step, 0);
+  if (!isGradient)
+    step = where(equal(b.number(from), b.number(to)), 1, step);
+  Term width = max(step, 1),
+       reach = width * (resize.mode == Mode::Cubic ? 2 : 1);
+  Term centers = ((b.range(to, type) + 0.5) * step).unsqueeze(1);
+  Index count =
+      getScalarAsIndex(b, reach.apply(UnaryKind::Ceil).cast(i64)) * 2 + 1;
+  Term places = floor(max(centers - reach + 0.5, 0)) + b.range(count, type);
+  Term isInside =
+      places < min(floor(centers + reach + 0.5), b.number(from, type));
+  Term distance = abs((places - centers + 0.5) / width);
+  Term weights =
+      resize.mode == Mode::Cubic
+          ? where(distance < 1, getNearWeight(distance, -0.5),
+                  where(distance < 2, getFarWeight(distance, -0.5), 0))
+          : max(1 - distance, 0);
+  weights = where(isInside, weights, 0);
+  Term total = weights.reduceKeeping(ReduceKind::Sum, 1);
+  weights = weights / where(equal(total, 0), 1, total);
+  x = x.moveAxis(axis, -1);
+  int64_t last = x.rank() - 1;
+  Term positions = where(isInside, places, -1).cast(i64);
+  if (!isGradient)
+    return where(isInside, x.gather(positions, last) * weights, 0)
+        .sum(-1)
+        .moveAxis(-1, axis);
+  return (x.unsqueeze(-1) * weights)
+      .reshapeLast(2, to * count)
+      .scatterAdd(positions.flatten(), last, from)
+      .moveAxis(-1, axis);
 }
 
-Taps GridAxis::getTaps(Term coordinate, Mode mode) const {
-  Term place = alignsCorners ? (coordinate + 1) * ((size - 1) / 2)
-                             : (coordinate + 1) * (size / 2) - 0.5;
-  if (mode == Mode::Nearest)
-    return {{moveInside(place).apply(UnaryKind::Round), {}}};
-  if (mode == Mode::Linear)
-    return interpolate(mode, moveInside(place));
-  Taps taps = interpolate(mode, place);
-  for (Tap &tap : taps)
-    tap.position = moveInside(tap.position);
-  return taps;
+static Results resizeSmoothly(Call &b, const Resize &resize, Term x,
+                              ArrayRef<Index> sizes, bool isGradient) {
+  if (!isa<FloatType>(x.getElementType()) || sizes.size() != 2)
+    return b.fail("expected an image of floats");
+  x = b(x);
+  for (size_t i : {1, 0})
+    x = filter(b, resize, i, x, sizes[i], isGradient);
+  return x;
 }
 
-static Results sampleGrid(Call &b, Ranked<4, 4> image, Ranked<4, 4> grid,
-                          int64_t interpolation, int64_t padding,
-                          bool alignsCorners) {
-  if (interpolation < 0 || interpolation > 2 || padding < 0 || padding > 2)
-    return b.fail("there is no such mode");
-  Mode mode =
-      std::array{Mode::Linear, Mode::Nearest, Mode::Cubic}[interpolation];
-  Term x = b(image);
-  Index height = x.extent(2), width = x.extent(3),
-        numPlanes = x.extent(0) * x.extent(1);
-  GridAxis across{b.number(width, x.getElementType()), padding, alignsCorners};
-  GridAxis down{b.number(height, x.getElementType()), padding, alignsCorners};
-  Term planes = (b.range(numPlanes) * b.number(height * width))
-                    .reshape({x.extent(0), x.extent(1), 1, 1});
-  Term points = grid.cast(x.getElementType()).unsqueeze(1), sum;
-  Taps columns = across.getTaps(points.at(-1, 0), mode);
-  for (Tap row : down.getTaps(points.at(-1, 1), mode))
-    for (Tap column : columns) {
-      Term isInside = (row.position >= 0) & (row.position < down.size) &
-                      (column.position >= 0) & (column.position < across.size);
-      Term offsets = row.position.cast(b.getI64Type()) * b.number(width) +
-                     column.position.cast(b.getI64Type());
-      Term part = where(isInside, x.flatten().gather(planes + offsets, 0), 0);
-      part = row.weight ? part * (row.weight * column.weight) : part;
-      sum = sum ? sum + part : part;
-    }
-  return sum;
+/// Torch-MLIR's form of `torch.nn.functional.interpolate`.
+static Results interpolateByName(Call &b, Ranked<3> x,
+                                 const std::optional<Sizes> &sizes,
+                                 const std::optional<Scales> &scales,
+                                 StringRef name, std::optional<bool> aligns,
+                                 std::optional<bool> recomputes,
+                                 bool antialiases) {
+  auto mode = llvm::StringSwitch<std::optional<Mode>>(name)
+                  .Case("nearest", Mode::Nearest)
+                  .Case("nearest-exact", Mode::NearestExact)
+                  .Cases({"linear", "bilinear", "trilinear"}, Mode::Linear)
+                  .Case("bicubic", Mode::Cubic)
+                  .Default(std::nullopt);
+  if (!mode || antialiases || recomputes.value_or(false))
+    return b.fail("this form of the mode '" + name + "' is not supported");
+  return upsample(b, {*mode, aligns.value_or(false), scales.value_or(Scales())},
+                  x, sizes);
 }
 
 void aten::populateResamplingRules(Rules &rules) {
   auto add = [&](const Twine &name, Mode mode) {
-    rules.add(name + " " + name + ".vec",
-              [mode](Call &b, Ranked<3> x, const std::optional<Sizes> &sizes,
-                     Rest) { return upsample(b, mode, x, sizes); });
+    rules.add(
+        name + " " + name + ".vec",
+        [mode](Call &b, Ranked<3> x, const std::optional<Sizes> &sizes, Rest) {
+          return upsample(b, readResize(b, mode, 2), x, sizes);
+        });
     rules.add(name + "_backward",
               [mode](Call &b, Term dy, Ignored, const Sizes &shape, Rest) {
                 return readResize(b, mode, 3)
@@ -231,5 +224,19 @@ void aten::populateResamplingRules(Rules &rules) {
   for (StringRef name : {"linear1d", "bilinear2d", "trilinear3d"})
     add("upsample_" + name, Mode::Linear);
   add("upsample_bicubic2d", Mode::Cubic);
-  rules.add("grid_sampler grid_sampler_2d", sampleGrid);
+  rules.add("__interpolate.size_list_scale_list", interpolateByName);
+  for (auto [name, mode] : {std::pair{"_upsample_bilinear2d_aa", Mode::Linear},
+                            {"_upsample_bicubic2d_aa", Mode::Cubic}}) {
+    rules.add(name, [mode](Call &b, Ranked<4, 4> x, const Sizes &sizes, Rest) {
+      return resizeSmoothly(b, readResize(b, mode, 2), x, sizes,
+                            /*isGradient=*/false);
+    });
+    rules.add(
+        name + Twine("_backward"),
+        [mode](Call &b, Ranked<4, 4> dy, Ignored, const Sizes &shape, Rest) {
+          return resizeSmoothly(b, readResize(b, mode, 3), dy,
+                                ArrayRef<Index>(shape).take_back(2),
+                                /*isGradient=*/true);
+        });
+  }
 }

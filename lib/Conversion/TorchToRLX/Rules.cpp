@@ -117,13 +117,16 @@ const Rules &Rules::get() {
   static const Rules rules = [] {
     Rules all;
     for (PopulateRules *populate :
-         {populateActivationRules, populateAttentionRules, populateComplexRules,
-          populateContractionRules, populateConvolutionRules,
-          populateElementwiseRules, populateIndexingRules,
-          populateMovementRules, populateNormalizationRules,
-          populateNumberRules, populatePoolingRules, populateQuantizedRules,
-          populateReductionRules, populateResamplingRules, populateScatterRules,
-          populateSourceRules})
+         {populateActivationRules,    populateAttentionRules,
+          populateComplexRules,       populateContractionRules,
+          populateConvolutionRules,   populateElementwiseRules,
+          populateGridSamplingRules,  populateIndexingRules,
+          populateLinearAlgebraRules, populateMovementRules,
+          populateNormalizationRules, populateNumberRules,
+          populatePoolingRules,       populateQuantizedRules,
+          populateRecurrentRules,     populateReductionRules,
+          populateResamplingRules,    populateScatterRules,
+          populateSourceRules,        populateSpecialFunctionRules})
       populate(all);
     return all;
   }();

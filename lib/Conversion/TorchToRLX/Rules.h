@@ -142,10 +142,12 @@ private:
 using PopulateRules = void(Rules &);
 PopulateRules populateActivationRules, populateAttentionRules,
     populateComplexRules, populateContractionRules, populateConvolutionRules,
-    populateElementwiseRules, populateIndexingRules, populateMovementRules,
+    populateElementwiseRules, populateGridSamplingRules, populateIndexingRules,
+    populateLinearAlgebraRules, populateMovementRules,
     populateNormalizationRules, populateNumberRules, populatePoolingRules,
-    populateQuantizedRules, populateReductionRules, populateResamplingRules,
-    populateScatterRules, populateSourceRules;
+    populateQuantizedRules, populateRecurrentRules, populateReductionRules,
+    populateResamplingRules, populateScatterRules, populateSourceRules,
+    populateSpecialFunctionRules;
 
 } // namespace mlir::rlx::aten
 

@@ -77,6 +77,18 @@ void aten::populateSourceRules(Rules &rules) {
   rules.add("scalar_tensor tensor.bool tensor.float tensor.int "
             "prim.NumToTensor.Scalar",
             [](Call &, const Operand &value, Rest) { return value.term; });
+  rules.add("tensor", [](Call &b, const SmallVector<Operand, 0> &items, Rest) {
+    Terms elements{b.zeros(Index(0), b.getElementType())};
+    for (const Operand &item : items)
+      elements.push_back(b.asResult(item).reshape(Index(1)));
+    return concat(elements, 0);
+  });
+  rules.add("_shape_as_tensor", [](Call &b, Term x) {
+    Terms extents{b.zeros(Index(0), b.getI64Type())};
+    for (Index extent : x.shape())
+      extents.push_back(b.number(extent).unsqueeze(0));
+    return concat(extents, 0);
+  });
 
   rules.add("arange", [](Call &b, const Operand &end, Rest) {
     return arange(b, b.wrap(0), end, b.wrap(1));

@@ -78,3 +78,18 @@ Term rlx::encode(Formula &b, Term values, Type type) {
   Term isNegative = nan == signBit ? hasSignBit(x) & (code > 0) : hasSignBit(x);
   return where(isNegative, code | signBit, code).cast(getByte(b));
 }
+
+static Type getBits(Formula &b, int64_t width) {
+  return b.getIntegerType(std::max<int64_t>(width, 8), /*isSigned=*/false);
+}
+
+Term rlx::splitBits(Formula &b, Term x, int64_t have, int64_t want) {
+  x = x.bitcast(getBits(b, have)).unsqueeze(-1) >>
+      b.range(have / want, getBits(b, have)) * want;
+  return (x & (std::ldexp(1, want) - 1)).cast(getBits(b, want));
+}
+
+Term rlx::joinBits(Formula &b, Term x, int64_t have, int64_t want) {
+  x = x.bitcast(getBits(b, have)).cast(getBits(b, want));
+  return (x << b.range(want / have, getBits(b, want)) * have).sum(-1);
+}

@@ -1,20 +1,18 @@
-"""Which of PyTorch's own decompositions are applied before a graph is printed."""
+"""Which decompositions are applied before a graph is printed."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch._decomp import core_aten_decompositions, decomposition_table
 from torch._ops import OpOverload
 
 from rlx import _compiler
+from rlx.torch._draws import list_draws
+from rlx.torch._gradients import list_gradients
 from rlx.torch._printer import get_op_name
-
-aten = torch.ops.aten
-Table = dict[Any, Callable[..., Any]]
+from rlx.torch._rewrites import Table, list_rewrites
 
 
 def is_imported(op: object) -> bool:
@@ -31,7 +29,7 @@ def is_random(op: object) -> bool:
 def get_decompositions() -> Table:
     """For the ops that the importer has no rule for. Random numbers stay as PyTorch draws them."""
     table = {**decomposition_table, **core_aten_decompositions()}
-    return {
+    theirs = {
         op: function
         for op, function in table.items()
         if isinstance(op, OpOverload)
@@ -39,15 +37,9 @@ def get_decompositions() -> Table:
         and not (op._schema.is_mutable or is_imported(op))
         and (not is_random(op) or op == torch.ops.aten.bernoulli.default)
     }
-
-
-def drop_out(x: torch.Tensor, probability: float, is_training: bool | None) -> Any:
-    """Draws as PyTorch's CPU kernel does, so that a seed gives the same mask."""
-    if is_training is False or probability == 0:
-        return x.clone(), torch.ones_like(x, dtype=torch.bool)
-    noise = aten.bernoulli.p(x, 1 - probability)
-    return x * (noise / (1 - probability) if probability < 1 else noise), noise.bool()
+    return theirs | list_rewrites() | list_gradients()
 
 
 def get_training_decompositions() -> Table:
-    return get_decompositions() | {aten.native_dropout.default: drop_out}
+    """For `torch.compile`, which can have PyTorch draw numbers."""
+    return get_decompositions() | list_draws()

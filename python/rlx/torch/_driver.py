@@ -79,6 +79,8 @@ class Driver:
         if (
             isinstance(value, torch.Tensor)
             and value.layout == torch.strided
+            # A token is traced as an empty tensor, but is `None` in a call.
+            and str(value.numel()) != "0"
             and node not in self.split.free
             and any(user.op != "output" for user in node.users)
             and self.split.is_known(node)

@@ -41,8 +41,8 @@ def export(
     `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
     `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each
     buffer that the model changes. Its results are the tensors that the model returns, and then the
-    new value of each input that it changes, in the order of those. `quantize` and `keep_float` are
-    as for `rlx.load`.
+    new value of each input that it changes, in the order of those. The weights' file has each such
+    buffer's first value. `quantize` and `keep_float` are as for `rlx.load`.
     """
     quantization = Quantization.read(quantize, keep_float)
     _save.check_destination(path)
@@ -82,4 +82,5 @@ def export(
     outputs += [Port(updates[port.name]) for port in (*inputs, *state) if port.is_donated]
 
     text = print_graph(module, [*inputs, *state, *bound], outputs)
-    _save.save(text, weights, path, target, quantization)
+    firsts = {port.name: to_numpy(stored[port.name].cpu()) for port in state}
+    _save.save(text, weights, path, target, quantization, firsts)

@@ -13,16 +13,17 @@ from typing import Any, NamedTuple
 import torch
 from torch._inductor.output_code import OutputCode
 from torch._ops import HigherOrderOperator, OpOverload
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
 from rlx._error import Error
 from rlx.torch._decompositions import is_random
 from rlx.torch._driver import Driver, conform
-from rlx.torch._layout import get_element_type, get_value
+from rlx.torch._layout import find_base, get_element_type, get_value
 from rlx.torch._part import Part, Settings, Signature
 from rlx.torch._printer import find_line
 from rlx.torch._split import NUMBERS, Piece, Split, is_draw
+from rlx.torch._symbols import Symbols
 
 # What the printer can write as an operand.
 CONSTANTS = (*NUMBERS, complex, str, type(None), GraphModule)
@@ -48,10 +49,10 @@ def find_objection(node: Node) -> str:
     """Why a node cannot even be shown to the compiler, if it cannot."""
     if is_random(node.target):
         return "it draws random numbers that depend on a tensor"
-    if node.target is not torch.ops.higher_order.cond and isinstance(
-        node.target, HigherOrderOperator
-    ):
+    if isinstance(node.target, HigherOrderOperator) and node.target.name() != "cond":
         return "the op is not supported"
+    if any("val" not in x.meta and x.op == "call_function" for x in node.all_input_nodes):
+        return "PyTorch has not traced the type of an operand"
     operands = [] if node.target is operator.getitem else [node.args, node.kwargs]
     given = torch.fx.map_arg(operands, get_value)
     for value in pytree.tree_leaves([given, get_value(node)]):
@@ -65,6 +66,32 @@ def find_objection(node: Node) -> str:
         elif not value.is_cpu and value.device != torch.device("cuda", 0):
             return f"the device {value.device} is not supported"
     return ""
+
+
+def unwrap_checks(graph: Graph) -> None:
+    """A program makes its checks in order, so those of `torch.linalg` need no token."""
+    for node in graph.find_nodes(op="call_function", target=torch.ops.higher_order.with_effects):
+        token, op, *operands = node.args
+        if op == torch.ops.aten._linalg_check_errors.default:
+            for item in list(node.users):
+                item.replace_all_uses_with(token)
+                graph.erase_node(item)
+            node.target, node.args, node.meta["val"] = op, tuple(operands), None
+
+
+def find_late_views(graph: Graph) -> set[Node]:
+    """The views that lead to a result whose layout depends on data. PyTorch must take those itself.
+
+    It rebuilds a result that is an alias from the strides and the offset that it is given.
+    """
+    symbols, views = Symbols(graph.find_nodes(op="placeholder")), set()
+    for node in graph.output_node().all_input_nodes:
+        if isinstance(value := get_value(node), torch.Tensor) and value.layout == torch.strided:
+            base = node if symbols.knows(value) else find_base(node)
+            while node is not base:
+                views.add(node)
+                node = node.all_input_nodes[0]
+    return views
 
 
 def describe(node: Node, reason: str) -> Fallback:
@@ -112,13 +139,15 @@ class CompiledGraph(OutputCode):
     ) -> None:
         # The wrappers of a backward graph copy it, which they would not from the class.
         self._boxed_call = True
+        unwrap_checks(module.graph)
+        views = find_late_views(module.graph)
         calls = {node.name: node for node in module.graph.nodes if node.op == "call_function"}
         draws = set(filter(is_draw, calls.values()))
         reasons = {node: find_objection(node) for node in calls.values() if node not in draws}
         reasons = {node: reason for node, reason in reasons.items() if reason}
         artifacts: dict[str, bytes] = {}
         while True:
-            eager = draws | self.close_over_items(reasons)
+            eager = draws | self.close_over_items([*reasons, *views])
             split = Split(module, eager) if eager else None
             signatures = self.sign(module, weights, split)
             self.parts, refused = compile_parts(signatures, settings, artifacts)
@@ -168,7 +197,12 @@ class CompiledGraph(OutputCode):
             logging.getLogger("rlx").warning("rlx: these ops run in PyTorch: %s", text)
 
     def __call__(self, inputs: Sequence[Any]) -> Any:
-        return self.call(inputs)
+        try:
+            return self.call(inputs)
+        except Error as error:
+            if failure := re.search(r"\blinalg\.\w+: a matrix is .*", error.description):
+                raise torch.linalg.LinAlgError(failure[0]) from error
+            raise
 
     def prepare_for_serialization(self) -> None:
         del self.call

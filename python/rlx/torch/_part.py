@@ -91,15 +91,17 @@ class Signature:
         self.extents = {}
         for i, node in enumerate([*self.placeholders, *self.constants]):
             value = get_value(node)
+            if all(user.op == "output" for user in node.users) and node.op == "placeholder":
+                continue
             if isinstance(value, torch.SymInt) and value.node.expr in self.symbols.extents:
                 self.extents[node] = self.symbols.extents[value.node.expr]
-            elif isinstance(value, torch.Tensor) and node.users:
+            elif isinstance(value, torch.Tensor):
                 order = find_dense_order(value)
                 is_fixed = (i in weights or node in self.constants) and not free_symbols(value)
                 is_in_memory = order is not None and not (value.is_conj() or value.is_neg())
                 ports = self.weights if is_fixed and is_in_memory else self.inputs
                 ports.append(Port(node, order or list(range(value.ndim))))
-            elif node.users:
+            else:
                 self.inputs.append(Port(node))
 
         self.bases = {

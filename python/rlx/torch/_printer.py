@@ -49,6 +49,7 @@ NUMBER_OPS: dict[object, str] = {
     torch.sym_float: "aten.Float.Scalar",
     torch.sym_max: "prim.max.{}",
     torch.sym_min: "prim.min.{}",
+    torch.sym_ite: "prim.ite",
     torch.sym_not: "aten.__not__",
     torch.sym_sqrt: "aten.sqrt.float",
 }

@@ -26,7 +26,7 @@ class Symbols:
             for axis, size in enumerate(value.shape if isinstance(value, torch.Tensor) else ()):
                 if isinstance(size, torch.SymInt):
                     self.readers[size.node.expr] = f"args[{i}].shape[{axis}]"
-                    if node.users:
+                    if any(user.op != "output" for user in node.users):
                         self.extents.setdefault(size.node.expr, (node, axis))
         self.used: set[Any] = set()
 

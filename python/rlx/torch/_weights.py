@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import torch
 
@@ -77,7 +77,7 @@ class LiveWeights:
 class FrozenWeights:
     """They are packed at the first call, and again if PyTorch has counted a change."""
 
-    instances: weakref.WeakSet[FrozenWeights] = weakref.WeakSet()
+    instances: ClassVar[weakref.WeakSet[FrozenWeights]] = weakref.WeakSet()
 
     def __init__(self, artifact: bytes, ports: Sequence[Weight]) -> None:
         def load(weights: Tensors) -> _runtime.Program:
