@@ -1,4 +1,4 @@
-"""RLX, an ML compiler. `rlx.torch`, `.jax`, `.kernels`, `.mesh` and `.ops` load on first use."""
+"""RLX, an ML compiler. Its modules, such as `rlx.torch` and `rlx.jax`, load on first use."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rlx import jax as jax
     from rlx import kernels as kernels
     from rlx import mesh as mesh
+    from rlx import onnx as onnx
     from rlx import ops as ops
     from rlx import torch as torch
 else:
@@ -37,6 +38,6 @@ else:
     def __getattr__(name: str) -> ModuleType | str:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("rlx-mlir")
-        if name in ("jax", "kernels", "mesh", "ops", "torch"):
+        if name in ("jax", "kernels", "mesh", "onnx", "ops", "torch"):
             return importlib.import_module(f"rlx.{name}")
         raise AttributeError(f"module 'rlx' has no attribute '{name}'")

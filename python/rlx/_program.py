@@ -183,7 +183,7 @@ def load(
     quantize: str | None = None,
     keep_float: Layers = (),
 ) -> Program:
-    """Loads an artifact, or compiles MLIR or a serialized `jax.export`.
+    """Loads an artifact, or compiles MLIR, a serialized `jax.export` or a `.onnx` file.
 
     `parameters` are safetensors files, or arrays by name. The program keeps the values that they
     have now. For the artifact `m.rlx` the default is `m.safetensors`, if that holds the weights
@@ -195,9 +195,15 @@ def load(
     A program with collectives needs a `mesh`, all of whose ranks load it and call it together.
     """
     path, quantization = Path(path), Quantization.read(quantize, keep_float)
-    contents = path.read_bytes()
+    is_onnx = path.suffix.lower() == ".onnx"
+    if is_onnx and parameters is not None:
+        raise Error("load", f"{path} has its own weights, so it takes no parameters")
+    if is_onnx:
+        text, parameters, _ = importlib.import_module("rlx.onnx._export").lower(path)
+    contents = text.encode() if is_onnx else path.read_bytes()
     is_artifact = Kind.identify(contents, path).is_artifact
-    loader = make_loader(() if parameters is None else parameters, kernels, threads, emulate, mesh)
+    given = () if parameters is None else parameters
+    loader = make_loader(given, kernels, threads, emulate, mesh, is_frozen=is_onnx)
     if parameters is None and is_artifact and (beside := get_weights_path(path)).exists():
         loader.set_own_weights_file(os.fsencode(beside))
     if not is_artifact:

@@ -50,7 +50,8 @@ def test_guide(tmp_path, page, program):
 
 
 @pytest.mark.parametrize(
-    "page", [f"docs/{n}.md" for n in ("graphs", "kernels", "python", "quantization", "training")]
+    "page",
+    [f"docs/{n}.md" for n in ("graphs", "kernels", "onnx", "python", "quantization", "training")],
 )
 def test_python_in_a_page(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)

@@ -51,6 +51,10 @@ struct Results : SmallVector<Datum, 1> {
   /*implicit*/ Results(ComplexTerm one) { push_back(one); }
 };
 
+/// The rlx type of a tensor or a number, or of a complex tensor's parts. Null
+/// for anything else.
+RankedTensorType convertType(Type type);
+
 /// The builder that a rule gets. Whatever tensors the rule returns are cast to
 /// the op's element types, and checked against its shapes.
 class Call : public Formula {
@@ -69,6 +73,11 @@ public:
 
   /// The element type of the op's first result, or of its parts.
   Type getElementType() const;
+  /// The declared type of that result, if it is a tensor or a number.
+  RankedTensorType getResultType() const {
+    return op->getNumResults() ? convertType(op->getResult(0).getType())
+                               : nullptr;
+  }
   bool hasComplexResult() const;
   bool isUsed(unsigned result) const;
   /// How many values the op's one result, a list, is unpacked into, if it is.
@@ -115,9 +124,6 @@ private:
 /// What `torch.result_type` gives, for tensors and numbers.
 Type getCommonType(const Datum &a, const Datum &b);
 
-/// The rlx type of a tensor or a number, or of a complex tensor's parts. Null
-/// for anything else.
-RankedTensorType convertType(Type type);
 bool isComplex(Type type);
 /// The element type of a tensor of 8-bit floats, else null. Such a tensor is
 /// evaluated as its values in `f32`.

@@ -81,7 +81,11 @@ void aten::populateSourceRules(Rules &rules) {
     Terms elements{b.zeros(Index(0), b.getElementType())};
     for (const Operand &item : items)
       elements.push_back(b.asResult(item).reshape(Index(1)));
-    return concat(elements, 0);
+    // Torch-MLIR lists the elements of a matrix as it does those of a vector.
+    RankedTensorType type = b.getResultType();
+    Term all = concat(elements, 0);
+    return type && type.hasStaticShape() ? all.reshape(Shape(type.getShape()))
+                                         : all;
   });
   rules.add("_shape_as_tensor", [](Call &b, Term x) {
     Terms extents{b.zeros(Index(0), b.getI64Type())};

@@ -81,16 +81,20 @@ static std::optional<Coded> describe(Formula &f, Value result, Value codes,
 static std::optional<Coded> matchDequantize(Formula &f, Value value) {
   if (auto op = value.getDefiningOp<DequantizeOp>())
     return describe(f, op, op.getInput(), op.getScale(), op.getZero());
-  BinaryOp scaled = matchBinary(value, BinaryKind::Mul);
-  for (unsigned side = 0; scaled && side < 2; ++side) {
-    Value steps = scaled->getOperand(side);
+  auto matchSteps = [&](Value steps, Value scale) -> std::optional<Coded> {
     BinaryOp shifted = matchBinary(steps, BinaryKind::Sub);
-    if (std::optional<Coded> coded = describe(
-            f, value, matchBytes(shifted ? shifted.getLhs() : steps),
-            scaled->getOperand(1 - side), shifted ? shifted.getRhs() : Value()))
+    Value codes = matchBytes(shifted ? shifted.getLhs() : steps);
+    if (!codes)
+      return std::nullopt;
+    return describe(f, value, codes, scale ? scale : f.scalarLike(value, 1),
+                    shifted ? shifted.getRhs() : Value());
+  };
+  BinaryOp scaled = matchBinary(value, BinaryKind::Mul);
+  for (unsigned side = 0; scaled && side < 2; ++side)
+    if (std::optional<Coded> coded =
+            matchSteps(scaled->getOperand(side), scaled->getOperand(1 - side)))
       return coded;
-  }
-  return std::nullopt;
+  return matchSteps(value, /*scale=*/nullptr);
 }
 
 /// The parameters can follow if they vary only along axes that are kept at the
