@@ -24,11 +24,13 @@ from loops import bench_row_update, bench_scan
 from lowering import bench_legalize, bench_log_eig
 from measure import Array, Program, draw_weights, time_beside
 from mesh import bench_pipeline, bench_rank_memory, bench_transport
+from onnx_models import bench_onnx
 from photographs import bench_photographs
 from quantized import bench_int8
 from ranking import bench_frozen, bench_networks, bench_threads
 from regression import bench_regression
 from serving import bench_operators
+from startup import bench_startup
 from timing import compare, print_header, print_row, take_rounds
 from training import bench_training
 from untuned import bench_untuned
@@ -97,6 +99,8 @@ def bench_matmul(name: str, m: int, n: int, k: int, folder: Path, rounds: int) -
 
 OTHERS = [
     bench_threads,
+    bench_startup,
+    bench_onnx,
     bench_decoding,
     bench_footprint,
     bench_depth,

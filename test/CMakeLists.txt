@@ -7,6 +7,7 @@ add_executable(rlx-unit-tests
   Runtime/Core/CgroupTest.cpp
   Runtime/Core/FileTest.cpp
   Runtime/Core/LimitsTest.cpp
+  Runtime/Core/PreparedTest.cpp
   Runtime/Core/SessionTest.cpp
   Runtime/Core/TensorFormatsTest.cpp
   Runtime/Core/ThreadPoolTest.cpp

@@ -157,8 +157,7 @@ nb::object rlxpy::toPython(Array array, bool isPlaceholder) {
   std::vector<size_t> shape(type.shape, type.shape + type.rank);
   nb::object result = nb::cast(nb::ndarray<nb::numpy>(
       data, shape.size(), shape.data(), owner, nullptr, dtype));
-  return isPlain ? result
-                 : result.attr("view")(getHelper("get_dtype")(type.element));
+  return isPlain ? result : getHelper("view_as")(result, type.element);
 }
 
 nb::list rlxpy::toPython(const RlxVector *vector, bool arePlaceholders) {

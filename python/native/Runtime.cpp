@@ -11,9 +11,9 @@ using Program = Owned<RlxProgram, rlxProgramDestroy>;
 
 /// A NumPy array of unsigned integers with the memory of a DLPack tensor, and
 /// DLPack's code of its element type.
-static nb::tuple viewDLPack(nb::handle object) {
-  using Foreign = nb::ndarray<nb::device::cpu>;
-  auto given = nb::cast<Foreign>(object, /*convert=*/false);
+template <typename... Access>
+static nb::tuple viewAsBits(const nb::ndarray<Access...> &given) {
+  using Foreign = nb::ndarray<Access...>;
   nb::dlpack::dtype dtype = given.dtype();
   uint8_t code = dtype.code;
   if (code != static_cast<uint8_t>(nb::dlpack::dtype_code::Complex))
@@ -23,10 +23,27 @@ static nb::tuple viewDLPack(nb::handle object) {
   });
   std::vector<size_t> shape(given.shape_ptr(),
                             given.shape_ptr() + given.ndim());
-  return nb::make_tuple(nb::ndarray<nb::numpy>(given.data(), shape.size(),
-                                               shape.data(), owner,
-                                               given.stride_ptr(), dtype),
+  return nb::make_tuple(nb::ndarray<nb::numpy, Access...>(
+                            given.data(), shape.size(), shape.data(), owner,
+                            given.stride_ptr(), dtype),
                         code);
+}
+
+/// The caller has made sure that the host can reach its memory.
+static nb::tuple viewDLPack(nb::handle object) {
+  if (nb::ndarray<> writable; nb::try_cast(object, writable, /*convert=*/false))
+    return viewAsBits(writable);
+  return viewAsBits(nb::cast<nb::ndarray<nb::ro>>(object, /*convert=*/false));
+}
+
+/// An object that has `__dlpack__`, with the elements of `bits` as the type
+/// that has DLPack's `code`.
+static nb::object retypeDLPack(const nb::ndarray<nb::numpy> &bits,
+                               uint8_t code) {
+  std::vector<size_t> shape(bits.shape_ptr(), bits.shape_ptr() + bits.ndim());
+  return nb::cast(nb::ndarray<nb::array_api>(
+      bits.data(), shape.size(), shape.data(), nb::cast(bits),
+      bits.stride_ptr(), {code, bits.dtype().bits, 1}, nb::device::cpu::value));
 }
 
 static const char *warn(const char *message, void *) {
@@ -163,6 +180,7 @@ NB_MODULE(_runtime, module) {
   bindLoader(module);
   bindProgram(module);
   module.def("view_dlpack", viewDLPack);
+  module.def("retype_dlpack", retypeDLPack);
   module.def("wrap_address", wrapAddress);
   module.def("identify_program",
              [](const nb::bytes &name, const nb::bytes &contents) {

@@ -26,7 +26,8 @@ DLPACK_KINDS |= dict(
     enumerate(["f8E3M4", "f8E4M3", "f8E4M3B11FNUZ", "f8E4M3FN", "f8E4M3FNUZ", "f8E5M2"], 7)
 )
 DLPACK_KINDS |= {13: "f8E5M2FNUZ", 14: "f8E8M0FNU"}
-DLPACK_CPU, DLPACK_GPUS = 1, (2, 10)
+# By its device type. Memory that is pinned for a GPU is the host's too.
+DLPACK_HOSTS, DLPACK_GPUS = (1, 3, 11), (2, 10)
 
 
 def spell_element_type(name: str) -> str | None:
@@ -85,6 +86,26 @@ def get_dlpack_type(element: str) -> tuple[int, int]:
     raise Error("convert", f"DLPack has no element type {element}")
 
 
+class ShortFloats(np.ndarray[Any, Any]):
+    """An array of a type of ml_dtypes, which NumPy itself would not hand out by DLPack."""
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if self.dtype.isbuiltin == 1:
+            return super().__dlpack__(**options)
+        code, _ = get_dlpack_type(get_element_type(self.dtype))
+        bits = np.asarray(self).view(f"u{self.itemsize}")
+        return _runtime.retype_dlpack(
+            bits.copy() if options.pop("copy", None) else bits, code
+        ).__dlpack__(**options)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else super().__array_wrap__(array, context, False)
+
+
+def view_as(bits: Array, element: str) -> Array:
+    return bits.view(get_dtype(element), ShortFloats)
+
+
 def resolve(given: Any) -> Any:
     """PyTorch does not export a tensor with a gradient, and drops a pending negation."""
     return given.detach().resolve_conj().resolve_neg() if hasattr(given, "resolve_neg") else given
@@ -97,7 +118,7 @@ def uses_dlpack(given: object) -> bool:
 
 
 def from_dlpack(given: Any) -> Array:
-    if given.__dlpack_device__()[0] != DLPACK_CPU:
+    if given.__dlpack_device__()[0] not in DLPACK_HOSTS:
         raise Error("convert", "the array is not in the CPU's memory")
     try:
         bits, code = _runtime.view_dlpack(resolve(given))

@@ -15,6 +15,8 @@ from rlx._program import Quantization, StrPath
 
 # In the metadata of the weights: the file name of their artifact.
 OWNER_KEY = "rlx_artifact"
+# There too, before the name of each tensor that is the first value of an input.
+STATE_PREFIX = "rlx_state:"
 # What a program that is exported as MLIR starts with.
 TEXT_MARK = b"// Exported by RLX.\n"
 
@@ -62,10 +64,12 @@ def save(
     given: StrPath,
     target: StrPath,
     quantization: Quantization,
+    state: Mapping[str, Array] | None = None,
 ) -> None:
     """Compiles `source` to that path, with the weights beside. Neither appears until both can.
 
-    To a path that ends in `.mlir` it writes `source` itself.
+    To a path that ends in `.mlir` it writes `source` itself. `state` has first values of inputs,
+    which are stored with the weights but bind nothing.
     """
     from safetensors.numpy import save_file
 
@@ -84,10 +88,13 @@ def save(
         raise Error("export", f"{path} is not compiled, and so takes no target")
     check_destination(given)
     beside = _program.get_weights_path(path)
+    firsts = {name: np.asarray(value, order="C") for name, value in (state or {}).items()}
+    metadata = {f"{STATE_PREFIX}{name}": "" for name in firsts}
+    metadata[OWNER_KEY] = path.name.encode(errors="replace").decode()
     drafts = {p: p.with_name(f"{p.name}.{secrets.token_hex(4)}") for p in (beside, path)}
     try:
         drafts[path].write_bytes(artifact)
-        save_file(arrays, drafts[beside], {OWNER_KEY: path.name.encode(errors="replace").decode()})
+        save_file(arrays | firsts, drafts[beside], metadata)
         drafts[beside].chmod(drafts[path].stat().st_mode)
         for final, draft in drafts.items():
             draft.replace(final)

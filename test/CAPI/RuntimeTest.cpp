@@ -84,3 +84,33 @@ TEST(GraphAPI, ReturnsABuildersException) {
   rlxClosureDestroy(closure);
   rlxGraphDestroy(graph);
 }
+
+/// Gives the error of a call of `kSquare` that leaves its result in `home`.
+static std::string squareInto(std::span<float> input, std::span<float> home,
+                              bool isWritable = true) {
+  Owned<RlxArray> own = wrap(home, isWritable);
+  RlxArray *homes[] = {own.get()};
+  RlxVector *inputs = nullptr, *results = nullptr;
+  EXPECT_EQ(describe(rlxVectorSetValue(&inputs, wrap(input).get())), "");
+  std::string error = describe(
+      rlxProgramRunInto(load(kSquare).get(), inputs, homes, 1, &results));
+  rlxVectorDestroy(inputs);
+  rlxVectorDestroy(results);
+  return error;
+}
+
+TEST(Homes, TakeTheResultsOrAreRefused) {
+  alignas(64) std::array<float, 32> memory{1, 2, 3};
+  std::span<float> all(memory), input = all.first(3);
+  EXPECT_EQ(squareInto(input, all.subspan(16, 3)), "");
+  EXPECT_EQ(std::vector(&all[16], &all[20]), (std::vector<float>{1, 4, 9, 0}));
+
+  EXPECT_EQ(squareInto(input, all.subspan(16, 2)),
+            "result 0 is 3xf32, but its home is 2xf32");
+  EXPECT_EQ(squareInto(all.subspan(2, 3), input),
+            "the home of a result overlaps another array of the call");
+  std::string unfit =
+      "the home of result 0 must be writable, and aligned to 64 bytes";
+  EXPECT_EQ(squareInto(input, all.subspan(17, 3)), unfit);
+  EXPECT_EQ(squareInto(input, all.subspan(16, 3), /*isWritable=*/false), unfit);
+}

@@ -4,6 +4,7 @@ import array
 import subprocess
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -56,6 +57,18 @@ def test_short_floats_cross(load):
     double, x = load(DOUBLE.replace("f32", "bf16")), random((3, 5), BF16)
     for given in (x, jnp.asarray(x), torch.from_numpy(x.astype("f4")).bfloat16()):
         np.testing.assert_array_equal(double(given), x + x, strict=True)
+    result = double(x)
+    assert torch.from_dlpack(result).data_ptr() == result.ctypes.data
+    assert torch.from_dlpack(result[1:, ::2]).tolist() == (x + x)[1:, ::2].tolist()
+    assert torch.from_dlpack(result.astype("f4")).dtype == torch.float32
+
+
+@pytest.mark.parametrize("device", [1, 3], ids=["plain", "pinned"])
+def test_a_read_only_array_comes_by_dlpack(load, device):
+    x = random((3, 5))
+    x.flags.writeable = False
+    given = types.SimpleNamespace(__dlpack__=x.__dlpack__, __dlpack_device__=lambda: (device, 0))
+    np.testing.assert_array_equal(load(DOUBLE)(given), x + x)
 
 
 def test_arrays_are_not_copied(load):

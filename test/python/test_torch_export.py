@@ -1,9 +1,11 @@
 """`rlx.torch.export`: its signature, the extents that it allows, and the files that it writes."""
 
 import shutil
+import warnings
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from safetensors.numpy import load_file, save_file
 from torch import nn
@@ -134,3 +136,14 @@ def test_weights_that_are_found_must_be_the_artifacts_own(tmp_path):
         rlx.load(tmp_path / "a.rlx")
     asked = rlx.load(tmp_path / "a.rlx", parameters=weights)
     assert_close(torch.from_numpy(asked(x)), models[1](x).detach())
+
+
+def test_a_changed_buffer_s_first_value_is_saved_and_binds_nothing(tmp_path):
+    model, x = Stateful(), torch.randn(2, 200)
+    model.total.normal_()
+    rlx.torch.export(model, [x], tmp_path / "m.rlx")
+    total = safetensors.numpy.load_file(tmp_path / "m.safetensors")["total"]
+    assert total.tolist() == model.total.tolist()
+    with warnings.catch_warnings(action="error"):
+        y, _ = rlx.load(tmp_path / "m.rlx")(x, total)
+    assert_close(torch.from_numpy(y), model(x))

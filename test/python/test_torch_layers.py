@@ -131,3 +131,22 @@ def test_a_matrix_that_fails_is_named_or_raises():
 def test_the_far_ends_of_special_functions(function, oracle, points):
     x = np.array(points, np.float64)
     np.testing.assert_allclose(whole(function)(torch.from_numpy(x)), oracle(x), rtol=1e-11)
+
+
+def test_corners_of_arithmetic():
+    def function(nans, beta, end):
+        product = torch.addmm(nans, torch.ones(2, 3), torch.ones(3, 2), beta=beta)
+        whole_numbers = torch.linspace(4.3, end, 50, dtype=torch.int64)
+        poles = torch.special.zeta(1, end - torch.arange(3))
+        return product, whole_numbers, poles, torch.tril_indices(0, 0)
+
+    run, nans = whole(function, dynamic=True), torch.full((2, 2), torch.nan)
+    for beta in 0, 2:
+        assert_close(run(nans, beta, torch.tensor(-3)), function(nans, beta, torch.tensor(-3)))
+
+
+def test_a_transposed_convolution_of_volumes_is_rounded_once():
+    x, w = torch.randn(1, 4, 4, 4, 4).bfloat16(), torch.randn(4, 3, 3, 3, 3).bfloat16()
+    exact = functional.conv_transpose3d(x.double(), w.double())
+    got = whole(functional.conv_transpose3d)(x, w)
+    torch.testing.assert_close(got.double(), exact, rtol=2**-8, atol=1e-5)

@@ -44,8 +44,11 @@ static Term addScaledProduct(Call &b, Term bias, Ranked<1> x, Ranked<1> y,
     return addProduct(b, bias, x, y);
   Term product = b.scale(multiplyWidely(b, x, y), alpha);
   // Then not even a NaN of the bias counts.
-  return beta.getConstant() == 0 ? product
-                                 : product + b.scale(b.promote(bias), beta);
+  if (beta.getConstant() == 0)
+    return product;
+  Term added = b.scale(b.promote(bias), beta);
+  return product +
+         (beta.getConstant() ? added : where(equal(beta.term, 0), 0, added));
 }
 
 static Results multiplyGroups(Call &b, Ranked<2, 2> x, Ranked<3, 3> weights,

@@ -23,7 +23,10 @@ static Term truncate(Term x) {
 static Term checkDivisor(Call &b, const Operand &divisor) {
   Term y = b.promote(divisor);
   if (!isFloat(y) && divisor.getConstant().value_or(0) == 0)
-    b.assertAll(~equal(y, 0), "integer division by zero");
+    b.assertAll(
+        ~equal(y, 0) |
+            equal(b.number(product(b.getOperands().front().term.shape())), 0),
+        "integer division by zero");
   return y;
 }
 

@@ -29,6 +29,7 @@ static Term zetaOfAny(Term s, Term q) {
   Term before = zeta(s, 1 - fraction) - zeta(s, 1 - min(q, 0));
   Term sum = zeta(s, where(q < 0, fraction, q)) +
              where(q < 0, where(isWhole(s / 2), before, -before), 0);
+  sum = where(equal(s, 1), HUGE_VAL, sum);
   return where((q <= 0) & (s > 1),
                where(isWhole(q), HUGE_VAL, where(isWhole(s), sum, NAN)), sum);
 }

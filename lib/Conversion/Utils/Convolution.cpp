@@ -109,6 +109,12 @@ Term Convolution::differentiateInput(Term dy, Term w,
     next.insert(next.begin(), 1);
   else
     next.erase(next.begin());
+  // The planes' sums are added up below, and must not be rounded before that.
+  Type type = dy.getElementType();
+  if (window.size() > 2) {
+    dy = f(dy);
+    w = f(w);
+  }
   Term gradient = stepResult(dy);
   Term dx = getNext().differentiateInput(
       gradient, w.reshape(stepWeights(w.shape())), next);
@@ -119,7 +125,8 @@ Term Convolution::differentiateInput(Term dy, Term w,
   const WindowAxis &along = window.front();
   return spreadInside(dx.moveAxis(1, 3),
                       along.getPositions(f, along.count(extents.front())), 2,
-                      extents.front());
+                      extents.front())
+      .cast(type);
 }
 
 Term Convolution::differentiateWeights(Term x, Term dy,

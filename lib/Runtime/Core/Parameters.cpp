@@ -97,6 +97,9 @@ Metadata Parameters::load(const std::shared_ptr<FileContents> &file) {
         metadata[item.key()] = item.value();
     header.erase("__metadata__");
     for (const auto &item : header.items()) {
+      // It is for the caller, who passes it in and gets its next value back.
+      if (metadata.contains("rlx_state:" + item.key()))
+        continue;
       Entry entry = about(fmt::format("tensor '{}'", item.key()), [&] {
         return readEntry(item.value(), parts.second);
       });

@@ -93,7 +93,7 @@ def use_cache(*key: object) -> Iterator[None]:
     tag = repr((torch.compiler.config.cache_key_tag, identify_package(), key))
     with (
         aot_config.patch(bundled_autograd_cache=True, enable_autograd_cache=is_on),
-        torch.compiler.config.patch(cache_key_tag=tag),
+        torch.compiler.config.patch(cache_key_tag=tag),  # type: ignore[attr-defined]
     ):
         yield
 

@@ -47,5 +47,5 @@ def multinomial(
 
 def list_draws() -> Table:
     normals = aten.normal.Tensor_float, aten.normal.float_Tensor, aten.normal.Tensor_Tensor
-    others = {aten.native_dropout.default: drop_out, aten.multinomial.default: multinomial}
+    others: Table = {aten.native_dropout.default: drop_out, aten.multinomial.default: multinomial}
     return dict.fromkeys(normals, normal) | others

@@ -53,7 +53,7 @@ def find_objection(node: Node) -> str:
         return "the op is not supported"
     if any("val" not in x.meta and x.op == "call_function" for x in node.all_input_nodes):
         return "PyTorch has not traced the type of an operand"
-    operands = [] if node.target is operator.getitem else [node.args, node.kwargs]
+    operands: Any = [] if node.target is operator.getitem else [node.args, node.kwargs]
     given = torch.fx.map_arg(operands, get_value)
     for value in pytree.tree_leaves([given, get_value(node)]):
         if not isinstance(value, torch.Tensor):
@@ -97,7 +97,7 @@ def find_late_views(graph: Graph) -> set[Node]:
 def describe(node: Node, reason: str) -> Fallback:
     # An op that changes its operands is the first operand of a wrapper.
     named = next((x for x in (node.target, *node.args[:2]) if isinstance(x, OpOverload)), None)
-    name = str(named or getattr(node.target, "__name__", node.target))
+    name = str(named) if named else getattr(node.target, "__name__", str(node.target))
     return Fallback(name.removesuffix(".default"), reason, ":".join(find_line(node) or ()))
 
 
@@ -115,7 +115,7 @@ def compile_parts(
     signatures: Iterable[Signature], settings: Settings, artifacts: dict[str, bytes]
 ) -> tuple[list[Part], dict[str, str]]:
     """Adds to `artifacts` those that compile, by their text. Also gives the refused nodes."""
-    parts, refused = [], {}
+    parts, refused = [], dict[str, str]()
     for signature in signatures:
         parts.append(part := signature.make_part(settings))
         try:
@@ -201,7 +201,7 @@ class CompiledGraph(OutputCode):
             return self.call(inputs)
         except Error as error:
             if failure := re.search(r"\blinalg\.\w+: a matrix is .*", error.description):
-                raise torch.linalg.LinAlgError(failure[0]) from error
+                raise torch.linalg.LinAlgError(failure[0]) from error  # type: ignore[attr-defined]
             raise
 
     def prepare_for_serialization(self) -> None:

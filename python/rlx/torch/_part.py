@@ -130,7 +130,7 @@ class Signature:
 
         A result is computed in PyTorch's own memory where possible, since no other can be resized.
         """
-        before, homes, after = [], [], []
+        before, homes, after = list[str](), list[str](), list[str]()
         for i, port in enumerate(self.outputs):
             value, name = get_value(port.node), f"result{i}"
             names[port.node], order = name, get_permutation(port)

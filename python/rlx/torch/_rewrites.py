@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import torch._refs
 from torch import Tensor
 from torch.nn import functional
 
@@ -17,9 +18,9 @@ aten = torch.ops.aten
 Table = dict[Any, Callable[..., Any]]
 
 # The functions that `_foreach` applies as they are.
-PLAIN = """abs acos add asin atan ceil clamp_max clamp_min clone cos cosh div erf erfc exp expm1 floor
-frac lerp lgamma log log10 log1p log2 max mul neg pow reciprocal round rsqrt sigmoid sign sin sinh
-sqrt sub tan tanh trunc"""
+PLAIN = """abs acos add asin atan ceil clamp_max clamp_min clone cos cosh div erf erfc exp expm1
+floor frac lerp lgamma log log10 log1p log2 max mul neg pow reciprocal round rsqrt sigmoid sign
+sin sinh sqrt sub tan tanh trunc"""
 FOR_EACH: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name in PLAIN.split()}
 FOR_EACH |= {"maximum": torch.clamp_min, "minimum": torch.clamp_max, "zero": torch.zeros_like}
 FOR_EACH |= {
@@ -52,7 +53,7 @@ def list_for_each() -> Table:
 def attend(
     inputs: Sequence[Tensor], heads: int, weights: Sequence[Tensor], mask: Tensor | None, kind: Any
 ) -> tuple[Tensor, Tensor]:
-    """The result and the weights of attention. A mask of `kind` 1 is for the keys of each sample."""
+    """The result and the weights of attention. A mask of `kind` 1 is for each sample's keys."""
     packed, biases, *projection = weights
     q, k, v = (
         functional.linear(x, w, b).unflatten(-1, (heads, -1)).transpose(1, 2)
@@ -68,7 +69,8 @@ def attend(
 def multi_head_attention(
     query: Tensor, key: Tensor, value: Tensor, _: int, heads: int, *rest: Any
 ) -> Any:
-    mask, needs_weights, averages, kind = (*rest[4:], *(None, True, True, None)[len(rest) - 4 :])
+    defaults: tuple[Any, ...] = (None, True, True, None)
+    mask, needs_weights, averages, kind = rest[4:] + defaults[len(rest) - 4 :]
     if query.is_nested or not query.is_cpu:
         return NotImplemented
     result, shares = attend([query, key, value], heads, rest[:4], mask, kind)
@@ -107,15 +109,33 @@ def nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     found = numbers.new_zeros(size + 1).index_add(0, places, numbers)[:size, None] - 1
     columns, rest = [found[:, :0]], found
     for extent in reversed(x.shape):
-        columns.append(rest % torch.sym_max(extent, 1))
-        rest = rest // torch.sym_max(extent, 1)
+        divisor: Any = torch.sym_max(extent, 1)
+        columns.append(rest % divisor)
+        rest = rest // divisor
     return torch.where(found < 0, fill_value, torch.cat(columns[::-1], 1))
 
 
+def linspace(start: Any, end: Any, steps: int, **options: Any) -> Any:
+    """For integers, PyTorch's kernel first drops the fractions of the ends."""
+    dtype = options.get("dtype")
+    if not dtype or dtype.is_floating_point or dtype.is_complex:
+        return torch._refs.linspace(start, end, steps, **options)
+    start, end = (
+        x.double().trunc() if isinstance(x, Tensor) else math.trunc(x) for x in (start, end)
+    )
+    options["dtype"] = torch.float64
+    return torch._refs.linspace(start, end, steps, **options).to(dtype)
+
+
 def list_rewrites() -> Table:
-    return list_for_each() | {
-        aten._native_multi_head_attention.default: multi_head_attention,
-        aten._transformer_encoder_layer_fwd.default: encoder_layer,
-        aten.nonzero_static.default: nonzero_static,
-        aten.put.default: put,
-    }
+    spaces = (getattr(aten.linspace, x) for x in aten.linspace.overloads() if "out" not in x)
+    return (
+        list_for_each()
+        | dict.fromkeys(spaces, linspace)
+        | {
+            aten._native_multi_head_attention.default: multi_head_attention,
+            aten._transformer_encoder_layer_fwd.default: encoder_layer,
+            aten.nonzero_static.default: nonzero_static,
+            aten.put.default: put,
+        }
+    )

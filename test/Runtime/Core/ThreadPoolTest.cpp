@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <sys/wait.h>
+#include <unistd.h>
 
 using namespace rlxrt;
 
@@ -52,4 +54,28 @@ TEST(ThreadPool, WakesItsWorkersAndGivesEachItsOwnScratch) {
 
 TEST(ThreadPool, RefusesACountOutOfRange) {
   EXPECT_TRUE(refuses([] { ThreadPool pool(0); }, "got 0"));
+}
+
+TEST(ThreadPool, AForkedChildStartsItsOwnWorkers) {
+#if defined(__has_feature) && __has_feature(thread_sanitizer)
+  GTEST_SKIP() << "ThreadSanitizer allows no threads after a fork";
+#endif
+  ThreadPool &pool = ThreadPool::getShared(2);
+  auto meet = [&] {
+    std::atomic<int> arrived = 0;
+    run(pool, 2, 0, [&](int64_t, void *) {
+      for (++arrived; arrived < 2;)
+        std::this_thread::yield();
+    });
+  };
+  meet();
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    meet();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
