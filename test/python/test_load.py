@@ -4,7 +4,6 @@ import array
 import subprocess
 import sys
 import threading
-import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -67,8 +66,15 @@ def test_short_floats_cross(load):
 def test_a_read_only_array_comes_by_dlpack(load, device):
     x = random((3, 5))
     x.flags.writeable = False
-    given = types.SimpleNamespace(__dlpack__=x.__dlpack__, __dlpack_device__=lambda: (device, 0))
-    np.testing.assert_array_equal(load(DOUBLE)(given), x + x)
+
+    class Foreign:
+        def __dlpack__(self, **options):
+            return x.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return device, 0
+
+    np.testing.assert_array_equal(load(DOUBLE)(Foreign()), x + x)
 
 
 def test_arrays_are_not_copied(load):

@@ -28,6 +28,7 @@ def test_export(tmp_path):
         "linear.bias",
         "linear.weight",
         "shift",
+        "total",
     ]
     assert path.stat().st_size < model.linear.weight.nbytes / 2
     program, total = rlx.load(path), np.zeros(300, "f4")

@@ -1,6 +1,7 @@
 """Layers, optimizers and functions that the samples of `test_torch_ops.py` do not reach."""
 
 import copy
+import importlib
 
 import numpy as np
 import pytest
@@ -150,3 +151,15 @@ def test_a_transposed_convolution_of_volumes_is_rounded_once():
     exact = functional.conv_transpose3d(x.double(), w.double())
     got = whole(functional.conv_transpose3d)(x, w)
     torch.testing.assert_close(got.double(), exact, rtol=2**-8, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["aten", "transformers"])
+def test_the_gradients_of_experts_of_which_one_is_idle(kind):
+    importlib.import_module("transformers.integrations.moe")
+    multiply = torch._grouped_mm if kind == "aten" else torch.ops.transformers.grouped_mm_fallback
+    inputs = [torch.randn(16, 8, requires_grad=True), torch.randn(4, 8, 12, requires_grad=True)]
+    ends = torch.tensor([3, 3, 9, 16], dtype=torch.int32)
+    got = whole(lambda *given: multiply(*given))(*inputs, ends)
+    pieces = zip(inputs[0].tensor_split([3, 3, 9]), inputs[1], strict=True)
+    expected = torch.cat([x @ w for x, w in pieces])
+    assert_close((got, differentiate(got, inputs)), (expected, differentiate(expected, inputs)))

@@ -55,7 +55,8 @@ struct Floats : Arithmetic {
 
   Value hardSigmoid(Value x) {
     Value ramp = relu(add(x, of(3)));
-    return div(select(less(of(6), ramp), of(6), ramp), of(6));
+    // A division would take longer than all the rest. The product is 1 at 6.
+    return mul(select(less(of(6), ramp), of(6), ramp), of(1.0 / 6));
   }
 
   Value unary(UnaryKind kind, Value x);

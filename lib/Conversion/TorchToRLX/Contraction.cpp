@@ -51,14 +51,51 @@ static Term addScaledProduct(Call &b, Term bias, Ranked<1> x, Ranked<1> y,
          (beta.getConstant() ? added : where(equal(beta.term, 0), 0, added));
 }
 
-static Results multiplyGroups(Call &b, Ranked<2, 2> x, Ranked<3, 3> weights,
-                              Ranked<1, 1> ends, std::optional<Term> bias,
-                              Ignored) {
-  if (bias)
-    return b.fail("a bias is not supported");
-  Term isPast = b.range(x.extent(0)).unsqueeze(1) >= ends.cast(b.getI64Type());
-  return b.make<GroupedMatmulOp>(x, weights,
-                                 isPast.cast(b.getI64Type()).sum(1));
+/// Each row of `x` times the matrix of its group, and zeros past the last.
+static Term multiplyGroups(Call &b, Term x, Term weights, Term ends) {
+  Term rows = b.range(x.extent(0)).unsqueeze(1);
+  Term groups = (rows >= ends.cast(b.getI64Type())).cast(b.getI64Type()).sum(1);
+  return where((groups < b.number(ends.extent(0))).unsqueeze(1),
+               b.make<GroupedMatmulOp>(x, weights, groups), 0);
+}
+
+/// For each group of the rows of both, `transpose(x) @ y`.
+static Term contractGroups(Call &b, Term x, Term y, Term given) {
+  Term ends = min(max(given.cast(b.getI64Type()), 0), b.number(x.extent(0)));
+  auto takeGroup = [&](ArrayRef<Term> last, ArrayRef<Term> own) {
+    Term end = max(last[0], own[0]);
+    Index start = getScalarAsIndex(b, last[0]),
+          count = getScalarAsIndex(b, end - last[0]);
+    return Terms{end, matmul(x.narrow(0, start, count).transposed(),
+                             y.narrow(0, start, count))};
+  };
+  return b.scan(
+      {b.number(0), b.zeros({x.extent(1), y.extent(1)}, x.getElementType())},
+      ends, ends.extent(0), {false, true}, takeGroup)[2];
+}
+
+static void addGroups(Rules &rules) {
+  rules.add("_grouped_mm",
+            [](Call &b, Ranked<2, 2> x, Ranked<2, 3> y, Ranked<1, 1> ends,
+               std::optional<Term> bias, Ignored) -> Results {
+              if (bias)
+                return b.fail("a bias is not supported");
+              return y.rank() == 3 ? multiplyGroups(b, x, y, ends)
+                                   : contractGroups(b, x.transposed(), y, ends);
+            });
+  // What every mixture of experts of that library calls in its place on the
+  // host.
+  rules.add(
+      "transformers.grouped_mm_fallback",
+      [](Call &b, Ranked<2, 2> x, Ranked<3, 3> weights, Ranked<1, 1> ends) {
+        return multiplyGroups(b, x, weights, ends);
+      });
+  rules.add("transformers.grouped_mm_fallback_backward",
+            [](Call &b, Ranked<2, 2> x, Ranked<3, 3> weights, Ranked<1, 1> ends,
+               Ranked<2, 2> dy) -> Results {
+              return {multiplyGroups(b, dy, weights.transposed(), ends),
+                      contractGroups(b, x, dy, ends)};
+            });
 }
 
 void aten::populateContractionRules(Rules &rules) {
@@ -80,14 +117,5 @@ void aten::populateContractionRules(Rules &rules) {
   rules.add("outer", [](Call &b, Ranked<1, 1> x, Ranked<1, 1> y) {
     return b.promote(x).unsqueeze(1) * b.promote(y);
   });
-  rules.add("_grouped_mm", multiplyGroups);
-  // What every mixture of experts of that library calls in its place on the
-  // host.
-  rules.add("transformers.grouped_mm_fallback", [](Call &b, Ranked<2, 2> x,
-                                                   Ranked<3, 3> weights,
-                                                   Ranked<1, 1> ends) {
-    Term used = ends.cast(b.getI64Type()).reduce(ReduceKind::Max, 0);
-    return where(b.range(x.extent(0)).unsqueeze(1) < used,
-                 multiplyGroups(b, x, weights, ends, {}, {}).front().term, 0);
-  });
+  addGroups(rules);
 }

@@ -92,7 +92,7 @@ public:
   /// `names` has spaces between them, and leaves out `torch.aten.`.
   template <typename Function>
   void add(const Twine &names, Function function) {
-    insert(real, names, {adapt(std::function(function))});
+    insert(real, names, {adapt(std::function(std::move(function)))});
   }
   template <typename Function>
   void addLinear(const Twine &names, Function function) {

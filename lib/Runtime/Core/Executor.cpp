@@ -57,8 +57,8 @@ void Executor::checkHomes(std::span<const SharedTensor> homes,
 }
 
 /// Gives `home` the elements of `result`, unless they were computed there.
-static const SharedTensor &settle(size_t index, const TensorView &result,
-                                  const SharedTensor &home) {
+static SharedTensor settle(size_t index, const TensorView &result,
+                           const SharedTensor &home) {
   if (result.type != home.view.type)
     throw Error("result {} is {}, but its home is {}", index, result.type.str(),
                 home.view.type.str());

@@ -89,8 +89,10 @@ def encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Any:
         activate: Any = functional.gelu if uses_gelu else functional.relu
         return functional.linear(activate(functional.linear(y, *rest[11:13])), *rest[13:15])
 
-    blocks = lambda y: attend([y] * 3, heads, rest[:4], mask, kind)[0], feed_forward
-    for block, (scale, shift) in zip(blocks, (rest[7:9], rest[9:11]), strict=True):
+    def mix(y: Tensor) -> Tensor:
+        return attend([y] * 3, heads, rest[:4], mask, kind)[0]
+
+    for block, (scale, shift) in zip((mix, feed_forward), (rest[7:9], rest[9:11]), strict=True):
         if norms_first:
             x = x + block(functional.layer_norm(x, [width], scale, shift, eps))
         else:

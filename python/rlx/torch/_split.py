@@ -61,6 +61,8 @@ class Split:
     def __init__(self, module: GraphModule, eager: Collection[Node]) -> None:
         self.module, self.nodes = module, list(module.graph.nodes)[:-1]
         self.placeholders = module.graph.find_nodes(op="placeholder")
+        self.places = {node: i for i, node in enumerate(self.nodes)}
+        self.integers = [x for x in self.placeholders if isinstance(get_value(x), torch.SymInt)]
         self.symbols = Symbols(self.placeholders)
         # Those that PyTorch has or runs. Each piece repeats the free ones that it needs.
         self.outer = {*self.placeholders, *eager}
@@ -136,7 +138,7 @@ class Split:
     def extract(self, compiled: list[Node]) -> Piece:
         own, pending = set(compiled), list(compiled)
         # With all the integers, it can tell the layouts of its results.
-        taken = {x for x in self.placeholders if isinstance(get_value(x), torch.SymInt)}
+        taken = set(self.integers)
         while pending:
             for operand in set(pending.pop().all_input_nodes) - own:
                 if operand in self.free:
@@ -150,16 +152,15 @@ class Split:
                 x.op != "output" and x not in own and x not in self.outer for x in node.users
             )
 
-        inputs = [node for node in self.nodes if node in taken]
+        inputs = sorted(taken, key=self.places.__getitem__)
         outputs = [node for node in compiled if node in self.wanted or is_read_later(node)]
         graph = Graph()
         copies: dict[Node, Any] = {}
         for node in inputs:
             copies[node] = graph.placeholder(node.name)
             copies[node].meta = node.meta
-        for node in self.nodes:
-            if node in own:
-                copies[node] = graph.node_copy(node, copies.__getitem__)
+        for node in sorted(own, key=self.places.__getitem__):
+            copies[node] = graph.node_copy(node, copies.__getitem__)
         for node, copy in copies.items():
             copy.name = node.name
         graph.output([copies[node] for node in outputs])

@@ -2,8 +2,8 @@
 
 !x = !torch.vtensor<[3],f32>
 func.func @all_in_one_run(%x: !x) -> !x {
-  // expected-error @below {{cannot import 'torch.aten.digamma': the op is not supported}}
-  %0 = torch.aten.digamma %x : !x -> !x
+  // expected-error @below {{cannot import 'torch.aten.special_airy_ai': the op is not supported}}
+  %0 = torch.aten.special_airy_ai %x : !x -> !x
   // expected-error @below {{cannot import 'torch.mine.op': the op is not supported}}
   %1 = torch.operator "torch.mine.op"(%0) : (!x) -> !x
   // expected-error @below {{cannot import 'torch.aten.exp': expected 1 operands, got 2}}

@@ -29,8 +29,9 @@ namespace {
 /// Estimates how long a contraction takes with each tile.
 class TileSearch {
 public:
-  TileSearch(Contraction contraction, const CPUTarget &target, int64_t rowBlock,
-             bool copiesRows, std::optional<DepthGroup> group);
+  TileSearch(Contraction &contraction, const CPUTarget &target,
+             int64_t rowBlock, bool copiesRows,
+             std::optional<DepthGroup> group);
 
   /// The fastest for `allRows`, of `fewest` to `most` vectors.
   MatmulTile find(Index allRows, int64_t fewest, int64_t most) const;
@@ -52,7 +53,7 @@ private:
 
 } // namespace
 
-TileSearch::TileSearch(Contraction contraction, const CPUTarget &target,
+TileSearch::TileSearch(Contraction &contraction, const CPUTarget &target,
                        int64_t rowBlock, bool copiesRows,
                        std::optional<DepthGroup> group)
     : target(target), rowBlock(rowBlock), copiesRows(copiesRows), group(group),
