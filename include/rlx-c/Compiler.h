@@ -53,8 +53,8 @@ RLX_API void rlxCompilerSetFunction(RlxCompiler *compiler, const char *name);
 /// load, and what depends only on weights is computed then.
 RLX_API void rlxCompilerAddWeight(RlxCompiler *compiler, const char *name);
 
-/// With `int8` or `int4`, the layers that have weights are computed in
-/// integers. By default none is. docs/quantization.md is the guide.
+/// With `int8`, `int8-blocks` or `int4`, the layers that have weights are
+/// computed in integers. By default none is. docs/quantization.md is the guide.
 RLX_API void rlxCompilerSetQuantize(RlxCompiler *compiler, const char *mode);
 /// Leaves out the layers whose weights have `name` as a part of their names.
 RLX_API void rlxCompilerKeepFloat(RlxCompiler *compiler, const char *name);
@@ -94,6 +94,17 @@ RLX_API RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
 /// `rlxLoaderSetOwnWeightsFile` checks. It reads them all.
 RLX_API RlxError *rlxArtifactTieWeights(RlxArtifact *artifact,
                                         const RlxLoader *loader);
+
+/// Does once what each load would do with the weights in `loader`, such as
+/// quantizing and packing them. From then on the artifact takes the tensors of
+/// `*outWeights` in their place, and is tied to those. It must be for the
+/// processor of this host.
+RLX_API RlxError *rlxArtifactPrepareWeights(RlxArtifact *artifact,
+                                            const RlxLoader *loader,
+                                            RlxVector **outWeights);
+/// The name of one of those tensors, or NULL. Valid as long as `artifact`.
+RLX_API const char *rlxArtifactGetWeightName(const RlxArtifact *artifact,
+                                             size_t index);
 
 /// Fails if writing to `path` would replace a target file that this process has
 /// compiled with, or one that such a file extends.

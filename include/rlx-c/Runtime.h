@@ -28,6 +28,7 @@ typedef struct RlxArray RlxArray;
 typedef struct RlxVector RlxVector;
 typedef struct RlxLoader RlxLoader;
 typedef struct RlxProgram RlxProgram;
+typedef struct RlxState RlxState;
 typedef struct RlxThread RlxThread;
 struct RlxBuffer;
 struct RlxContext;
@@ -218,6 +219,30 @@ RLX_API RlxError *rlxProgramRunInto(const RlxProgram *program,
                                     const RlxVector *inputs,
                                     RlxArray *const *homes, size_t count,
                                     RlxVector **out);
+
+//===----------------------------------------------------------------------===//
+// State: tensors that a program keeps from call to call, such as a cache. Each
+// is an input, and one of the results is its next value.
+//===----------------------------------------------------------------------===//
+
+/// The result that is the input's next value, or -1 if the input is no state.
+RLX_API int64_t rlxProgramGetNextValue(const RlxProgram *program, size_t index);
+
+/// Makes one set of those tensors, with their first values. That of `NAME` is
+/// the parameter `rlx_state:NAME`, which an export writes beside the weights.
+/// All sets share the program's weights, and different ones may run at once.
+RLX_API RlxError *rlxStateCreate(const RlxProgram *program, RlxState **out);
+RLX_API void rlxStateDestroy(RlxState *state);
+/// Gives the tensors their first values again.
+RLX_API RlxError *rlxStateReset(RlxState *state);
+/// Like `rlxProgramRun`, without the inputs and the results that are state. If
+/// the call fails once it has begun, the state must be reset before the next.
+RLX_API RlxError *rlxStateRun(RlxState *state, const RlxVector *inputs,
+                              RlxVector **out);
+
+//===----------------------------------------------------------------------===//
+// Interrupting
+//===----------------------------------------------------------------------===//
 
 /// The calling thread's handle, which lasts as long as the thread.
 RLX_API RlxThread *rlxGetThread(void);

@@ -98,6 +98,10 @@ ArtifactWriter::ArtifactWriter(ModuleOp module, StringRef targetName,
          attributes.getAs<StringAttr>(exec::kAliasAttr).str(),
          toRuntimeType(type), attributes.contains(exec::kWeightAttr),
          isDonated(main.getArgument(position))});
+    if (auto next = attributes.getAs<IntegerAttr>(exec::kStateAttr))
+      info.states.push_back(
+          {position, next.getValue().getZExtValue(),
+           attributes.contains(RLXDialect::ZerosAttrHelper::getNameStr())});
   }
   llvm::append_range(info.results,
                      llvm::map_range(signature.getResults(), toRuntimeType));

@@ -124,6 +124,7 @@ LogicalResult StepBuilder::findResults() {
       !isa<FloatType>(loss.getElementType()))
     return error() << "expected the loss to be a scalar of floats, got "
                    << model.getResultTypes()[request.lossIndex];
+  forgetStates(model);
   if (!request.gradStart) {
     BitVector others(count, true);
     others.reset(request.lossIndex);

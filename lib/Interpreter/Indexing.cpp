@@ -88,11 +88,16 @@ static void evaluateUpdateSlice(UpdateSliceOp op, Evaluation &e) {
 static void evaluateKVAppend(KVAppendOp op, Evaluation &e) {
   Array cache = e[op.getCache()], row = e[op.getRow()];
   int64_t axis = normalizeAxis(op.getAxis(), cache.getRank());
-  int64_t position = std::clamp<int64_t>(e.getIndex(op.getPosition()), 0,
-                                         cache.getShape()[axis] - 1);
+  int64_t count = row.getExtent(axis),
+          position = std::clamp<int64_t>(e.getIndex(op.getPosition()), 0,
+                                         cache.getExtent(axis) - count);
   for (unsigned result : {0, 1})
     e.define(
-        [&](Position at) { return at[axis] == position ? row[at] : cache[at]; },
+        [&](Position at) {
+          int64_t within = at[axis] - position;
+          return within >= 0 && within < count ? row[with(at, axis, within)]
+                                               : cache[at];
+        },
         result);
 }
 

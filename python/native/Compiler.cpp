@@ -9,6 +9,7 @@
 #include <vector>
 
 using namespace rlxpy;
+using Artifact = Owned<RlxArtifact, rlxArtifactDestroy>;
 using Closure = Owned<RlxClosure, rlxClosureDestroy>;
 using Compiler = Owned<RlxCompiler, rlxCompilerDestroy>;
 using Graph = Owned<RlxGraph, rlxGraphDestroy>;
@@ -49,29 +50,54 @@ static Compiler makeCompiler(const nb::bytes &target,
   return compiler;
 }
 
-static nb::bytes compile(const nb::bytes &source, const nb::bytes &name,
-                         const nb::bytes &target, const char *function,
-                         const nb::list &weights, const Loader &loader,
-                         bool tiesWeights, nb::handle quantization) {
+static Artifact compile(const nb::bytes &source, const nb::bytes &name,
+                        const nb::bytes &target, const char *function,
+                        const nb::list &weights, const Loader &loader,
+                        nb::handle quantization) {
   Compiler compiler = makeCompiler(target, quantization);
   rlxCompilerSetFunction(compiler.get(), function);
   rlxCompilerAddLoader(compiler.get(), loader.get());
   for (nb::handle weight : weights)
     rlxCompilerAddWeight(compiler.get(), nb::cast<const char *>(weight));
-  Owned<RlxArtifact, rlxArtifactDestroy> artifact;
+  Artifact artifact;
   const char *text = source.c_str(), *sourceName = name.c_str();
   size_t size = source.size();
   checkReleased(
       [&] {
-        RlxError *error = rlxCompilerCompile(compiler.get(), sourceName, text,
-                                             size, artifact.out());
-        return error || !tiesWeights
-                   ? error
-                   : rlxArtifactTieWeights(artifact.get(), loader.get());
+        return rlxCompilerCompile(compiler.get(), sourceName, text, size,
+                                  artifact.out());
       },
       "compile");
-  return nb::bytes(rlxArtifactGetData(artifact.get()),
-                   rlxArtifactGetSize(artifact.get()));
+  return artifact;
+}
+
+static nb::dict prepareWeights(Artifact &self, const Loader &loader) {
+  Vector weights;
+  checkReleased(
+      [&] {
+        return rlxArtifactPrepareWeights(self.get(), loader.get(),
+                                         weights.out());
+      },
+      "compile");
+  nb::dict named;
+  for (nb::handle weight : toPython(weights.get()))
+    named[rlxArtifactGetWeightName(self.get(), named.size())] = weight;
+  return named;
+}
+
+static void bindArtifact(nb::module_ &module) {
+  nb::class_<Artifact>(module, "Artifact")
+      .def("__bytes__",
+           [](const Artifact &self) {
+             return nb::bytes(rlxArtifactGetData(self.get()),
+                              rlxArtifactGetSize(self.get()));
+           })
+      .def("prepare_weights", prepareWeights)
+      .def("tie_weights", [](Artifact &self, const Loader &loader) {
+        checkReleased(
+            [&] { return rlxArtifactTieWeights(self.get(), loader.get()); },
+            "compile");
+      });
 }
 
 static void addCompiler(Loader &loader, const nb::bytes &target,
@@ -181,6 +207,7 @@ static void bindGraph(nb::module_ &module) {
 
 NB_MODULE(_compiler, module) {
   nb::module_::import_("rlx._runtime");
+  bindArtifact(module);
   bindGraph(module);
   module.def("compile", compile);
   module.def("add_compiler", addCompiler);

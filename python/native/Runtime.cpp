@@ -8,6 +8,7 @@
 
 using namespace rlxpy;
 using Program = Owned<RlxProgram, rlxProgramDestroy>;
+using State = Owned<RlxState, rlxStateDestroy>;
 
 /// A NumPy array of unsigned integers with the memory of a DLPack tensor, and
 /// DLPack's code of its element type.
@@ -149,7 +150,7 @@ static void bindProgram(nb::module_ &module) {
                inputs.append(nb::make_tuple(
                    rlxProgramGetInputName(self.get(), i),
                    toPython(rlxProgramGetInputType(self.get(), i)),
-                   rlxProgramIsInputDonated(self.get(), i) != 0));
+                   rlxProgramGetNextValue(self.get(), i)));
              return inputs;
            })
       .def("get_results",
@@ -171,6 +172,31 @@ static void bindProgram(nb::module_ &module) {
       });
 }
 
+static void bindState(nb::module_ &module) {
+  nb::class_<State>(module, "State")
+      .def("__init__",
+           [](State *self, const Program &program) {
+             State state;
+             checkReleased(
+                 [&] { return rlxStateCreate(program.get(), state.out()); },
+                 "new_state");
+             new (self) State(std::move(state));
+           })
+      .def("reset",
+           [](State &self) {
+             checkReleased([&] { return rlxStateReset(self.get()); }, "reset");
+           })
+      .def("run", [](State &self, nb::handle arrays) {
+        Vector inputs = borrowArrays(arrays), results;
+        checkReleased(
+            [&] {
+              return rlxStateRun(self.get(), inputs.get(), results.out());
+            },
+            "run");
+        return toPython(results.get());
+      });
+}
+
 NB_MODULE(_runtime, module) {
   // A program may well be kept until the interpreter exits.
   nb::set_leak_warnings(false);
@@ -179,6 +205,7 @@ NB_MODULE(_runtime, module) {
   });
   bindLoader(module);
   bindProgram(module);
+  bindState(module);
   module.def("view_dlpack", viewDLPack);
   module.def("retype_dlpack", retypeDLPack);
   module.def("wrap_address", wrapAddress);

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from rlx._error import Error
 from rlx._grad import grad, value_and_grad
 from rlx._graph import Graph, compile
-from rlx._program import Program, TensorType, load, load_device, load_plugin
+from rlx._program import Program, State, TensorType, load, load_device, load_plugin
 from rlx._tensor import Tensor
 
 __all__ = [
     "Error",
     "Graph",
     "Program",
+    "State",
     "Tensor",
     "TensorType",
     "compile",

@@ -17,6 +17,7 @@ from rlx._arrays import Array, get_dtype
 from rlx._error import Error
 
 if TYPE_CHECKING:
+    from rlx._compiler import Artifact
     from rlx.mesh import Mesh
 
 StrPath = str | os.PathLike[str]
@@ -53,8 +54,9 @@ class Quantization(NamedTuple):
 
     @staticmethod
     def read(quantize: object, keep_float: Layers) -> Quantization:
-        if quantize not in (None, "int8", "int4"):
-            raise Error("compile", f"expected 'int8' or 'int4' for 'quantize', got {quantize!r}")
+        if quantize not in (None, "int8", "int8-blocks", "int4"):
+            modes = "'int8', 'int8-blocks' or 'int4'"
+            raise Error("compile", f"expected {modes} for 'quantize', got {quantize!r}")
         layers = (keep_float,) if isinstance(keep_float, str) else tuple(keep_float)
         if not all(isinstance(layer, str) for layer in layers):
             raise Error("compile", f"expected names for 'keep_float', got {keep_float!r}")
@@ -66,15 +68,19 @@ class Quantization(NamedTuple):
 UNQUANTIZED = Quantization()
 
 
-class Program:
-    """A loaded program, which any number of threads may call at once. `rlx.load` makes one."""
+class Function:
+    """What a program and a state of it have in common."""
 
-    def __init__(self, native: _runtime.Program) -> None:
-        self._native = native
-        inputs = native.get_inputs()
-        self.input_names = [name for name, _, _ in inputs]
+    def __init__(
+        self,
+        native: _runtime.Program | _runtime.State,
+        inputs: Sequence[Any],
+        results: Sequence[Any],
+    ) -> None:
+        self._run = native.run
+        self.input_names: list[str] = [name for name, _, _ in inputs]
         self.input_types = [TensorType(get_dtype(kind), shape) for _, (kind, shape), _ in inputs]
-        self.result_types = [TensorType(get_dtype(k), shape) for k, shape in native.get_results()]
+        self.result_types = [TensorType(get_dtype(kind), shape) for kind, shape in results]
 
     def run(self, inputs: Sequence[object]) -> list[Array]:
         """A Python number takes its argument's type, if it is of that kind."""
@@ -84,12 +90,44 @@ class Program:
                 with contextlib.suppress(OverflowError):
                     if np.result_type(given, wanted.dtype) == wanted.dtype:  # type: ignore[arg-type]
                         inputs[i] = np.asarray(given, wanted.dtype)
-        return self._native.run(inputs)
+        return self._run(inputs)
 
     def __call__(self, *inputs: object) -> Any:
         """The result, or a tuple unless there is exactly one."""
         results = self.run(inputs)
         return results[0] if len(results) == 1 else tuple(results)
+
+
+class State(Function):
+    """A program with one set of the tensors that it keeps from call to call.
+
+    A call takes the other inputs, and gives the other results. `Program.new_state` makes one.
+    """
+
+    def __init__(self, program: _runtime.Program) -> None:
+        self._native, inputs = _runtime.State(program), program.get_inputs()
+        kept = {result for _, _, result in inputs}
+        super().__init__(
+            self._native,
+            [given for given in inputs if given[2] < 0],
+            [kind for result, kind in enumerate(program.get_results()) if result not in kept],
+        )
+
+    def reset(self) -> None:
+        """Gives the tensors their first values again."""
+        self._native.reset()
+
+
+class Program(Function):
+    """A loaded program, which any number of threads may call at once. `rlx.load` makes one."""
+
+    def __init__(self, native: _runtime.Program) -> None:
+        super().__init__(native, native.get_inputs(), native.get_results())
+        self._native = native
+
+    def new_state(self) -> State:
+        """All states of a program share its weights, and different ones may run at once."""
+        return State(self._native)
 
 
 def make_loader(
@@ -124,7 +162,7 @@ def make_loader(
     return loader
 
 
-def compile_source(
+def compile_artifact(
     source: str | bytes,
     name: StrPath,
     target: StrPath,
@@ -132,9 +170,8 @@ def compile_source(
     function: str = "",
     weights: Iterable[str] = (),
     loader: _runtime.Loader | None = None,
-    ties_weights: bool = False,
     quantization: Quantization = UNQUANTIZED,
-) -> bytes:
+) -> Artifact:
     from rlx import _compiler
 
     return _compiler.compile(
@@ -144,9 +181,12 @@ def compile_source(
         function,
         list(weights),
         loader or _runtime.Loader(),
-        ties_weights,
         quantization,
     )
+
+
+def compile_source(source: str | bytes, name: StrPath, target: StrPath, **options: Any) -> bytes:
+    return bytes(compile_artifact(source, name, target, **options))
 
 
 def load_artifact(artifact: bytes, loader: _runtime.Loader) -> _runtime.Program:
@@ -187,8 +227,9 @@ def load(
 
     `parameters` are safetensors files, or arrays by name. The program keeps the values that they
     have now. For the artifact `m.rlx` the default is `m.safetensors`, if that holds the weights
-    that it was written with. `kernels` are libraries for custom ops. With `quantize="int8"`
-    or `"int4"`, the layers with weights are computed in integers, but for those in `keep_float`.
+    that it was written with. `kernels` are libraries for custom ops. With `quantize="int8"`,
+    `"int8-blocks"` or `"int4"`, the layers with weights are computed in integers, but for those in
+    `keep_float`.
 
     An artifact is native code: trust it as you would a shared library.
     With `emulate`, a program for a GPU runs on the CPU, slowly, and its accesses are checked.

@@ -65,21 +65,31 @@ def save(
     target: StrPath,
     quantization: Quantization,
     state: Mapping[str, Array] | None = None,
+    *,
+    prepares: bool = False,
 ) -> None:
     """Compiles `source` to that path, with the weights beside. Neither appears until both can.
 
     To a path that ends in `.mlir` it writes `source` itself. `state` has first values of inputs,
-    which are stored with the weights but bind nothing.
+    which are stored with the weights but bind nothing. If it `prepares`, the weights are stored as
+    the program holds them.
     """
     from safetensors.numpy import save_file
 
     arrays = {name: np.asarray(weight, order="C") for name, weight in weights.items()}
+    firsts = {name: np.asarray(value, order="C") for name, value in (state or {}).items()}
     path = Path(given)
     if path.suffix != ".mlir":
-        loader = _program.make_loader(arrays)
-        artifact = _program.compile_source(
-            source, given, target, loader=loader, ties_weights=True, quantization=quantization
+        marked = {f"{STATE_PREFIX}{name}": value for name, value in firsts.items()}
+        loader = _program.make_loader([arrays, marked], is_frozen=True)
+        compiled = _program.compile_artifact(
+            source, given, target, loader=loader, quantization=quantization
         )
+        if prepares:
+            arrays = compiled.prepare_weights(loader)
+        else:
+            compiled.tie_weights(loader)
+        artifact = bytes(compiled)
     elif quantization.mode:
         raise Error("export", f"{path} is not compiled; quantize it when you compile it")
     elif target == "cpu":
@@ -88,7 +98,6 @@ def save(
         raise Error("export", f"{path} is not compiled, and so takes no target")
     check_destination(given)
     beside = _program.get_weights_path(path)
-    firsts = {name: np.asarray(value, order="C") for name, value in (state or {}).items()}
     metadata = {f"{STATE_PREFIX}{name}": "" for name in firsts}
     metadata[OWNER_KEY] = path.name.encode(errors="replace").decode()
     drafts = {p: p.with_name(f"{p.name}.{secrets.token_hex(4)}") for p in (beside, path)}

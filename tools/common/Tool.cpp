@@ -24,7 +24,7 @@ void ProgramFlags::addTo(CLI::App &app, const std::string &programDescription) {
       ->allow_extra_args(false);
   app.add_option("--quantize", quantize,
                  "Compute the layers that have weights in integers")
-      ->check(CLI::IsMember({"int8", "int4"}));
+      ->check(CLI::IsMember({"int8", "int8-blocks", "int4"}));
   app.add_option(
          "--keep-float", keepFloat,
          "A layer that is not quantized, by a part of its weight's name")

@@ -12,6 +12,7 @@ using mlir::rlx::CompileOptions;
 
 struct RlxArtifact {
   std::string bytes;
+  std::vector<std::string> weightNames;
 };
 
 void RlxCompiler::addLoader(const RlxLoader &loader) {
@@ -108,6 +109,26 @@ RlxError *rlxArtifactTieWeights(RlxArtifact *artifact,
     bytes = rlxrt::tieWeights(rlxrt::asBytes(bytes),
                               require(loader, "the loader").parameters);
   });
+}
+
+RlxError *rlxArtifactPrepareWeights(RlxArtifact *artifact,
+                                    const RlxLoader *loader,
+                                    RlxVector **outWeights) {
+  return createHandle(__func__, outWeights, [&] {
+    const RlxLoader &given = require(loader, "the loader");
+    rlxrt::PreparedArtifact prepared =
+        given.prepare(rlxrt::asBytes(require(artifact, "the artifact").bytes),
+                      rlxrt::ThreadPool::getShared(given.threads));
+    *artifact = {std::move(prepared.bytes), std::move(prepared.names)};
+    return makeVector(std::move(prepared.weights));
+  });
+}
+
+const char *rlxArtifactGetWeightName(const RlxArtifact *artifact,
+                                     size_t index) {
+  return artifact && index < artifact->weightNames.size()
+             ? artifact->weightNames[index].c_str()
+             : nullptr;
 }
 
 RlxError *rlxCheckOutputPath(const char *path) {

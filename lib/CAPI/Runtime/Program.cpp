@@ -1,6 +1,7 @@
 #include "rlx/CAPI/Handles.h"
 #include "rlx/Runtime/Core/FileKind.h"
 #include "rlx/Runtime/Core/Interruption.h"
+#include "rlx/Runtime/Core/State.h"
 #include "rlx/Runtime/Devices/Devices.h"
 
 #include <map>
@@ -9,7 +10,11 @@ using namespace rlxc;
 using namespace rlxrt;
 
 struct RlxProgram {
-  std::unique_ptr<Executor> executor;
+  std::shared_ptr<const Executor> executor;
+};
+
+struct RlxState {
+  std::unique_ptr<State> state;
 };
 
 std::unique_ptr<Executor>
@@ -212,6 +217,36 @@ RlxError *rlxProgramRunInto(const RlxProgram *program, const RlxVector *inputs,
     return makeVector(
         require(program, "the program")
             .executor->run(getTensors(inputs, /*mayBeOnGpu=*/true), given));
+  });
+}
+
+int64_t rlxProgramGetNextValue(const RlxProgram *program, size_t index) {
+  if (program)
+    for (const auto &slot : program->executor->getProgram().getStates())
+      if (slot.input == index)
+        return static_cast<int64_t>(slot.result);
+  return -1;
+}
+
+RlxError *rlxStateCreate(const RlxProgram *program, RlxState **out) {
+  return createHandle(__func__, out, [&] {
+    return RlxState{
+        std::make_unique<State>(require(program, "the program").executor)};
+  });
+}
+
+void rlxStateDestroy(RlxState *state) { delete state; }
+
+RlxError *rlxStateReset(RlxState *state) {
+  return captureErrors(__func__,
+                       [&] { require(state, "the state").state->reset(); });
+}
+
+RlxError *rlxStateRun(RlxState *state, const RlxVector *inputs,
+                      RlxVector **out) {
+  return createHandle(__func__, out, [&] {
+    return makeVector(require(state, "the state")
+                          .state->run(getTensors(inputs, /*mayBeOnGpu=*/true)));
   });
 }
 

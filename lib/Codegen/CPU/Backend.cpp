@@ -38,17 +38,14 @@ public:
   }
 
   void buildPrepare(OpPassManager &pm) const override {
-    // The kernel has a query in each lane. The scores of a few take little
-    // room.
-    constexpr int64_t minQueries = 8;
     SmallVector<std::string> kinds = getCPUKernels().getNames();
-    if (!multipliesPairs(target))
-      llvm::erase(kinds, CPUKernels::getKind<exec::NibbleMatmulOp>());
+    if (!multipliesWords(target))
+      llvm::erase(kinds, CPUKernels::getKind<exec::BlockMatmulOp>());
     OpPassManager &functions = pm.nest<func::FuncOp>();
     // It looks at the ops that make the codes, which are decomposed next.
     functions.addPass(createFitQuantizedPass());
     // Decompose first, since that makes more convolutions and transposes.
-    functions.addPass(createDecomposeCompositesPass({kinds, minQueries}));
+    functions.addPass(createDecomposeCompositesPass({kinds}));
     functions.addPass(createSinkTransposesPass());
     functions.addPass(createChooseConvolutionsPass());
     // The new ops have asked for extents too, which the lowering cannot give.

@@ -4,15 +4,17 @@ rlx_add_library(RLXCodegenCPU
   GenerateKernels.cpp
   Kernels/AttentionGenerator.cpp
   Kernels/AxisGenerators.cpp
+  Kernels/BlockGenerator.cpp
   Kernels/CPUBuilder.cpp
   Kernels/DotGenerator.cpp
   Kernels/LoopGenerator.cpp
   Kernels/LoopSchedule.cpp
   Kernels/MatmulGenerator.cpp
   Kernels/MatmulSchedule.cpp
-  Kernels/NibbleGenerator.cpp
   Kernels/PackGenerator.cpp
   Kernels/ProductGenerator.cpp
+  Kernels/QueryGenerator.cpp
+  Kernels/RowGenerator.cpp
   Kernels/SortGenerator.cpp
   Kernels/TileTransformGenerator.cpp
   MicroKernels/DepthGroup.cpp

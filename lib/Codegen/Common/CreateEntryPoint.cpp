@@ -51,17 +51,27 @@ static LogicalResult checkCompilable(func::FuncOp function) {
   return success(isValid);
 }
 
+/// `given` are the attributes that it has, or null.
 static DictionaryAttr describeArgument(Builder &b, StringRef name,
                                        StringRef alias, bool isWeight,
-                                       Attribute donation = nullptr) {
+                                       DictionaryAttr given = nullptr) {
   NamedAttrList attributes;
   attributes.set(exec::kAliasAttr, b.getStringAttr(alias));
   attributes.set(RLXDialect::NameAttrHelper::getNameStr(),
                  b.getStringAttr(name));
   if (isWeight)
     attributes.set(exec::kWeightAttr, b.getUnitAttr());
-  else if (donation)
-    attributes.set(RLXDialect::DonatedAttrHelper::getNameStr(), donation);
+  if (isWeight || !given)
+    return attributes.getDictionary(b.getContext());
+  for (StringRef kept : {RLXDialect::DonatedAttrHelper::getNameStr(),
+                         RLXDialect::ZerosAttrHelper::getNameStr()})
+    if (Attribute value = given.get(kept))
+      attributes.set(kept, value);
+  if (Attribute next = given.get(RLXDialect::StateAttrHelper::getNameStr())) {
+    attributes.set(exec::kStateAttr, next);
+    if (!given.contains(RLXDialect::DonatedAttrHelper::getNameStr()))
+      attributes.set(RLXDialect::DonatedAttrHelper::getNameStr(), next);
+  }
   return attributes.getDictionary(b.getContext());
 }
 
@@ -73,10 +83,8 @@ static void describeArguments(func::FuncOp function,
     const auto &[name, alias] = names;
     bool isWeight =
         weights.contains(name) || (!alias.empty() && weights.contains(alias));
-    attributes.push_back(describeArgument(
-        b, name, alias, isWeight,
-        function.getArgAttr(position,
-                            RLXDialect::DonatedAttrHelper::getNameStr())));
+    attributes.push_back(describeArgument(b, name, alias, isWeight,
+                                          function.getArgAttrDict(position)));
   }
   function.setAllArgAttrs(attributes);
 }

@@ -70,16 +70,17 @@ static LogicalResult decomposeKVAppend(KVAppendOp op,
   TensorBuilder b(rewriter, op);
   Value cache = op.getCache(), row = op.getRow();
   int64_t axis = normalizeAxis(op.getAxis(), getRank(cache));
-  Index position = getScalarAsIndex(b, op.getPosition());
+  Index position = getScalarAsIndex(b, op.getPosition()),
+        count = b.shapeOf(row)[axis];
   if (!position.isStatic())
-    position = clampTo(position, b.shapeOf(cache)[axis] - 1);
+    position = clampTo(position, b.shapeOf(cache)[axis] - count);
 
   if (!op.getPrefix().use_empty()) {
     // Where the cache is updated anyway, a part of it needs no copy.
     if (!op.getUpdated().use_empty()) {
       Value updated = b.clone(*op)->getResult(0);
       return b.replace(rewriter, op,
-                       {updated, b.narrow(updated, axis, 0, position + 1)});
+                       {updated, b.narrow(updated, axis, 0, position + count)});
     }
     Value prefix = b.concat({b.narrow(cache, axis, 0, position), row}, axis);
     rewriter.replaceAllUsesWith(op.getPrefix(),

@@ -39,7 +39,10 @@ static void lowerAttention(AttentionOp op, LinalgBuilder &b) {
   };
   for (Value operand : op->getOperands().take_front(3)) {
     auto [source, order] = b.findSource(b.get(operand));
-    add({b.cast(source, type), inLayout(op.getLayout(), order)});
+    // A cache is too large to widen for each step.
+    bool isQuery = inputs.empty();
+    add({Widens && !isQuery ? findNarrow(source) : b.cast(source, type),
+         inLayout(op.getLayout(), order)});
   }
   if (op.getMask())
     add(getMask(op, b));

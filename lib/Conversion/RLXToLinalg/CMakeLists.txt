@@ -1,5 +1,6 @@
 rlx_add_library(RLXToLinalg
   Attention.cpp
+  Blocks.cpp
   Contraction.cpp
   ControlFlow.cpp
   Custom.cpp
@@ -8,7 +9,6 @@ rlx_add_library(RLXToLinalg
   IntegerCodes.cpp
   LinalgBuilder.cpp
   Movement.cpp
-  Nibbles.cpp
   RLXToLinalg.cpp
   Reduction.cpp
   Scalars.cpp

@@ -4,6 +4,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 using namespace mlir;
 using namespace mlir::rlx;
 
@@ -57,6 +59,21 @@ static void lowerFma(FmaOp op, LinalgBuilder &b) {
   lowerMap(op, b, [&](ValueRange x) -> Value {
     return math::FmaOp::create(b, x[0], x[1], x[2]);
   });
+}
+
+LoweredTensor rlx::findNarrow(const LoweredTensor &tensor) {
+  auto op = tensor.value.getDefiningOp<linalg::GenericOp>();
+  if (!op || op.getNumDpsInputs() != 1 ||
+      !llvm::all_of(op.getIndexingMapsArray(),
+                    [](AffineMap map) { return map.isIdentity(); }))
+    return tensor;
+  Block &body = *op.getBody();
+  auto widen = body.back().getOperand(0).getDefiningOp<arith::ExtFOp>();
+  if (!widen || widen.getIn() != body.getArgument(0))
+    return tensor;
+  return {
+      op.getInputs().front(),
+      RankedTensorType::get(tensor.type.getShape(), widen.getIn().getType())};
 }
 
 void rlx::populateElementwiseLowerings(RewritePatternSet &patterns,

@@ -36,15 +36,17 @@ static void lowerKVAppend(KVAppendOp op, LinalgBuilder &b) {
   Shape sizes = b.shapeOf(cache), offsets(sizes.size(), 0);
   Value given = scalar::toIndex(b, getElementTypeOrSelf(op.getPosition()),
                                 b.extract(b.get(op.getPosition()), {}));
-  Index position = clampTo(Index(b, given), sizes[axis] - 1);
+  LoweredTensor row = b.get(op.getRow());
+  Index count = b.shapeOf(row)[axis];
+  offsets[axis] = clampTo(Index(b, given), sizes[axis] - count);
+  sizes[axis] = offsets[axis] + count;
   if (int64_t length = op.getPrefix().getType().getDimSize(axis);
-      ShapedType::isStatic(length))
-    position = length - 1;
-
-  offsets[axis] = position;
-  LoweredTensor updated = b.insert(b.get(op.getRow()), cache, offsets);
+      ShapedType::isStatic(length)) {
+    offsets[axis] = length - count;
+    sizes[axis] = length;
+  }
+  LoweredTensor updated = b.insert(row, cache, offsets);
   offsets[axis] = 0;
-  sizes[axis] = position + 1;
   b.finish({updated, b.slice(updated, offsets, sizes, axis, 1)});
 }
 

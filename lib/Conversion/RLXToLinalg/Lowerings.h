@@ -9,11 +9,14 @@ namespace mlir::rlx {
 
 void populateAttentionLowerings(RewritePatternSet &patterns,
                                 const TypeConverter &converter, bool widens);
-PopulateLowerings populateContractionLowerings, populateCustomLowerings,
-    populateElementwiseLowerings, populateIndexingLowerings,
-    populateIntegerCodeLowerings, populateMovementLowerings,
-    populateNibbleLowerings, populateReductionLowerings,
+PopulateLowerings populateBlockLowerings, populateContractionLowerings,
+    populateCustomLowerings, populateElementwiseLowerings,
+    populateIndexingLowerings, populateIntegerCodeLowerings,
+    populateMovementLowerings, populateReductionLowerings,
     populateSourceLowerings, populateWindowLowerings;
+
+/// `x`, where `tensor` only widens the floats of `x`. Else `tensor`.
+LoweredTensor findNarrow(const LoweredTensor &tensor);
 
 /// The sums of products for a padded `image`. Both have their channels last.
 LoweredTensor convolveCodes(QuantizedConvOp op, LinalgBuilder &b,

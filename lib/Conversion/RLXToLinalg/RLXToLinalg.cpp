@@ -28,13 +28,13 @@ static RewritePatternSet getLowerings(MLIRContext *context,
                                       bool widensAttention = true) {
   RewritePatternSet patterns(context);
   populateAttentionLowerings(patterns, converter, widensAttention);
+  populateBlockLowerings(patterns, converter);
   populateContractionLowerings(patterns, converter);
   populateCustomLowerings(patterns, converter);
   populateElementwiseLowerings(patterns, converter);
   populateIndexingLowerings(patterns, converter);
   populateIntegerCodeLowerings(patterns, converter);
   populateMovementLowerings(patterns, converter);
-  populateNibbleLowerings(patterns, converter);
   populateReductionLowerings(patterns, converter);
   populateSourceLowerings(patterns, converter);
   populateWindowLowerings(patterns, converter);

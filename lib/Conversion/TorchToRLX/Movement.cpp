@@ -37,6 +37,11 @@ static Term view(Call &b, Term x, Shape sizes) {
   if (open != sizes.end()) {
     *open = 1;
     *open = product(x.shape()) / max(product(sizes), 1);
+    // The front end has cancelled the dynamic extents, and the reshape checks.
+    if (RankedTensorType type = b.getResultType();
+        !open->isStatic() && type && type.getRank() == std::ssize(sizes) &&
+        !type.isDynamicDim(open - sizes.begin()))
+      *open = type.getDimSize(open - sizes.begin());
   }
   return x.reshape(sizes);
 }

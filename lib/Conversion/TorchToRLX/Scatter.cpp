@@ -76,6 +76,41 @@ static Term scatterSlices(Call &b, Sequence x, Axis axis, Ranked<0, 1> index,
                           source, axis, reduction, includesInput);
 }
 
+/// The scalar `s`, if `indices` are `s, s + 1, ...` and it is no constant.
+static Value matchRun(Value indices) {
+  auto add = indices.getDefiningOp<BinaryOp>();
+  if (!add || add.getKind() != BinaryKind::Add || getRank(add) != 1 ||
+      !getElementTypeOrSelf(indices).isSignlessInteger(64))
+    return nullptr;
+  for (unsigned side : {0, 1})
+    if (Value start = add.getOperand(1 - side);
+        add.getOperand(side).getDefiningOp<IotaOp>() && getRank(start) == 0 &&
+        !getConstantIndex(start))
+      return start;
+  return nullptr;
+}
+
+/// This is how a cache of keys or values is updated.
+static Term copySlices(Call &b, Sequence x, Axis axis, Ranked<0, 1> index,
+                       Sequence source) {
+  Value start = matchRun(index);
+  if (!start || source.rank() != x.rank())
+    return scatterSlices(b, x, axis, index, source, "set",
+                         /*includesInput=*/true);
+  Shape shape = x.shape(), offsets(shape.size(), 0);
+  shape[axis] = index.extent(0);
+  offsets[axis] = getScalarAsIndex(b, start);
+  for (auto [wanted, given] : llvm::zip_equal(shape, source.shape())) {
+    Value expected = wanted.materialize(b), got = given.materialize(b);
+    AssertOp::create(
+        b,
+        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, expected, got),
+        "expected a source of extent {0}, got {1}", ValueRange{expected, got});
+  }
+  return b.make<UpdateSliceOp>(x, source.cast(x.getElementType()),
+                               getDynamics(offsets), getStatics(offsets));
+}
+
 static Term putAtIndices(Call &b, Term x,
                          const SmallVector<std::optional<Term>> &indices,
                          Term values, bool accumulates, Rest) {
@@ -147,11 +182,7 @@ void aten::populateScatterRules(Rules &rules) {
             });
   rules.add("scatter_reduce.two", scatterElements);
   rules.add("index_reduce", scatterSlices);
-  rules.add("index_copy", [](Call &b, Sequence x, Axis axis, Ranked<0, 1> index,
-                             Sequence source) {
-    return scatterSlices(b, x, axis, index, source, "set",
-                         /*includesInput=*/true);
-  });
+  rules.add("index_copy", copySlices);
   rules.add("index_add", [](Call &b, Sequence x, Axis axis, Ranked<0, 1> index,
                             Sequence source, const Operand &alpha) {
     return scatterSlices(b, x, axis, index, {b.scale(source, alpha)}, "add",

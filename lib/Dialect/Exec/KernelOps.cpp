@@ -106,10 +106,10 @@ Index exec::AttentionOp::countFlops(ArrayRef<Shape> shapes) {
 }
 
 //===----------------------------------------------------------------------===//
-// NibbleMatmulOp
+// BlockMatmulOp
 //===----------------------------------------------------------------------===//
 
-LogicalResult exec::NibbleMatmulOp::verify() {
+LogicalResult exec::BlockMatmulOp::verify() {
   ArrayRef<int64_t> x = getDimensions(getInput()),
                     y = getDimensions(getResult()),
                     scales = getDimensions(getScales());
@@ -117,7 +117,9 @@ LogicalResult exec::NibbleMatmulOp::verify() {
       std::min(x.back(), y.back()) < 1)
     return emitOpError("expected equal rows, and a static depth and columns");
   int64_t panels = llvm::divideCeilSigned(y.back(), kWidth);
-  if (!getDimensions(getWeights()).equals({panels, x.back() / 8, kWidth, 4}))
+  ArrayRef<int64_t> weights = getDimensions(getWeights());
+  if (!weights.equals({panels, x.back() / 4, kWidth, 2}) &&
+      !weights.equals({panels, x.back() / 8, kWidth, 2}))
     return emitOpError() << "expected weights of " << panels
                          << " panels and a depth of " << x.back();
   if (scales.size() != 3 || scales[0] != panels || scales[2] != kWidth ||
@@ -127,7 +129,7 @@ LogicalResult exec::NibbleMatmulOp::verify() {
   return success();
 }
 
-Index exec::NibbleMatmulOp::countFlops(ArrayRef<Shape> shapes) {
+Index exec::BlockMatmulOp::countFlops(ArrayRef<Shape> shapes) {
   return product(shapes.back()) * shapes.front().back() * 2;
 }
 

@@ -9,6 +9,7 @@
 
 #include <bit>
 #include <cstring>
+#include <set>
 
 using nlohmann::json;
 
@@ -43,6 +44,7 @@ void from_json(const json &in, TensorType &type) {
 }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, alias, type, isWeight,
                                    isDonated)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StateInfo, argument, result, isZero)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelCall, name, attributes, types,
                                    numOperands)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, platform, chip, warpSize,
@@ -60,6 +62,8 @@ std::string Artifact::serialize() const {
   metadata["schedules"] = info.schedules;
   metadata["loadOnlyBuffers"] = info.loadOnlyBuffers;
   metadata["weightsDigest"] = info.weightsDigest;
+  metadata["states"] = info.states;
+  metadata["preparedPrefix"] = info.preparedPrefix;
   for (Bytes section : sections)
     metadata["sectionSizes"].push_back(section.size());
   std::string text =
@@ -70,8 +74,11 @@ std::string Artifact::serialize() const {
     file.resize(alignUp(std::ssize(file), Buffer::kAlignment));
     file += asText(section);
   }
-  // A runtime of version 1 has no `launchBlocks`.
-  uint32_t version = info.device.platform.empty() ? 1 : 2;
+  // A runtime of version 1 has no `launchBlocks`, and one of version 2 would
+  // look for the weights as they were.
+  uint32_t version = !info.preparedPrefix.empty()   ? 3
+                     : info.device.platform.empty() ? 1
+                                                    : 2;
   Header header{{}, version, 0, 0, file.size(), text.size()};
   kMagic.copy(header.magic, kMagic.size());
   std::memcpy(file.data(), &header, sizeof(header));
@@ -111,6 +118,15 @@ static void checkInfo(const ProgramInfo &info) {
     require(home == -1 || (home >= 0 && home < std::ssize(info.arguments) &&
                            info.arguments[home].isDonated),
             "a result's home");
+  std::set<size_t> arguments, results;
+  for (const StateInfo &state : info.states)
+    require(state.argument < info.arguments.size() &&
+                state.result < info.results.size() &&
+                arguments.insert(state.argument).second &&
+                results.insert(state.result).second,
+            "the position of a state");
+  require(info.preparedPrefix.empty() || info.device.platform.empty(),
+          "the prefix of the prepared weights");
   for (const KernelCall &call : info.kernelCalls)
     require(call.numOperands <= call.types.size(), "a count of operands");
   for (int64_t size : info.preparedSizes)
@@ -150,6 +166,8 @@ Artifact Artifact::parse(Bytes file) {
     artifact.info.loadOnlyBuffers =
         metadata.value("loadOnlyBuffers", std::vector<int64_t>());
     artifact.info.weightsDigest = metadata.value("weightsDigest", "");
+    artifact.info.states = metadata.value("states", artifact.info.states);
+    artifact.info.preparedPrefix = metadata.value("preparedPrefix", "");
     checkInfo(artifact.info);
     const json &sizes = metadata.at("sectionSizes");
     size_t next = 0;

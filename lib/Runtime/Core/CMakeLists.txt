@@ -26,6 +26,7 @@ add_library(RLXRuntimeCore STATIC
   SharedObject.cpp
   ShortFloat.cpp
   Stage.cpp
+  State.cpp
   TensorType.cpp
   ThreadPool.cpp
   Weights.cpp)

@@ -107,6 +107,25 @@ SharedTensor SharedTensor::copy(const TensorView &view) {
   return {{view.type, buffer->data()}, buffer};
 }
 
+SharedTensor SharedTensor::mapZeros(const TensorType &type) {
+  int64_t size = std::max<int64_t>(type.getByteSize(), 1);
+  void *pages = size > getMemoryLimit() - bytesInUse
+                    ? MAP_FAILED
+                    : mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED)
+    throw Error("out of memory: cannot allocate {} bytes, with {} of {} in use",
+                size, bytesInUse.load(), getMemoryLimit());
+  // A cache is written at a few places in each huge page.
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  bytesInUse += size;
+  std::shared_ptr<void> owner(pages, [size](void *start) {
+    munmap(start, size);
+    bytesInUse -= size;
+  });
+  return {{type, static_cast<std::byte *>(pages)}, std::move(owner)};
+}
+
 std::shared_ptr<Buffer> BufferRecycler::take() {
   struct Loan : Buffer {
     ~Loan() {

@@ -97,14 +97,13 @@ Metadata Parameters::load(const std::shared_ptr<FileContents> &file) {
         metadata[item.key()] = item.value();
     header.erase("__metadata__");
     for (const auto &item : header.items()) {
-      // It is for the caller, who passes it in and gets its next value back.
-      if (metadata.contains("rlx_state:" + item.key()))
-        continue;
       Entry entry = about(fmt::format("tensor '{}'", item.key()), [&] {
         return readEntry(item.value(), parts.second);
       });
       entry.file = file;
-      added.add(item.key(), std::move(entry));
+      std::string asState = kStatePrefix + item.key();
+      added.add(metadata.contains(asState) ? asState : item.key(),
+                std::move(entry));
     }
   } catch (const json::exception &error) {
     throw Error("malformed safetensors header: {}", error.what());
@@ -179,9 +178,9 @@ const Parameters::Entry *Parameters::find(const std::string &name) const {
 
 std::vector<std::string> Parameters::getNames() const {
   std::vector<std::string> names;
-  names.reserve(entries.size());
   for (const auto &[name, entry] : entries)
-    names.push_back(name);
+    if (!name.starts_with(kStatePrefix))
+      names.push_back(name);
   return names;
 }
 

@@ -57,6 +57,7 @@ Program::Program(const std::shared_ptr<FileContents> &file,
   if (!isInterpreted)
     checkHost(info);
   bindArguments(parameters);
+  findStates(parameters);
   for (Bytes constant : artifact.constants)
     buffers.push_back(toBuffer(constant.data()));
 
@@ -85,9 +86,12 @@ Program::Program(const std::shared_ptr<FileContents> &file,
         stderr,
         "{}: note: a call waits here for the GPU, and copies to the host\n",
         place);
-  readUnchanged(files, [&] {
-    device ? prepareOnDevice(*file, pool) : prepareWeights(*file, pool);
-  });
+  if (!info.preparedPrefix.empty())
+    readPrepared(parameters);
+  else
+    readUnchanged(files, [&] {
+      device ? prepareOnDevice(*file, pool) : prepareWeights(*file, pool);
+    });
   for (size_t index = 0; index < bindings.size(); ++index)
     if (Parameters::Entry &entry = bindings[index].entry;
         entry.mayChange && !isReadByCalls(index))
@@ -100,6 +104,14 @@ void Program::checkPlace(const Argument &argument, Place place) const {
                 argument.name, getName(place), getInfo().target);
 }
 
+static void checkParameter(const Argument &argument,
+                           const Parameters::Entry &entry) {
+  const TensorType &given = entry.view.type;
+  if (!argument.type.accepts(given))
+    throw Error("parameter '{}': expected {}, got {}", argument.name,
+                argument.type.str(), given.element ? given.str() : entry.dtype);
+}
+
 void Program::bindArguments(const Parameters &parameters) {
   const ProgramInfo &info = getInfo();
   bindings.resize(info.arguments.size());
@@ -107,26 +119,46 @@ void Program::bindArguments(const Parameters &parameters) {
   std::vector<size_t> missing;
   for (size_t position = 0; position < info.arguments.size(); ++position) {
     const Argument &argument = info.arguments[position];
+    if (isReplaced(info, position))
+      continue;
     const Parameters::Entry *entry = findBinding(parameters, argument);
     if (!entry) {
       (argument.isWeight ? missing : inputPositions).push_back(position);
       continue;
     }
-    const TensorType &given = entry->view.type;
-    if (!argument.type.accepts(given))
-      throw Error("parameter '{}': expected {}, got {}", argument.name,
-                  argument.type.str(),
-                  given.element ? given.str() : entry->dtype);
+    checkParameter(argument, *entry);
     checkPlace(argument, entry->view.place);
     Binding &binding = bindings[position];
     binding.entry = *entry;
-    appendDynamicExtents(argument.type, given, binding.dynamicExtents);
+    appendDynamicExtents(argument.type, entry->view.type,
+                         binding.dynamicExtents);
     buffers[position] =
         toBuffer(entry->view.data, binding.dynamicExtents.data());
   }
   if (!missing.empty())
     throw Error("no parameter binds the weight{} {}",
                 missing.size() == 1 ? "" : "s", describe(info, missing));
+}
+
+void Program::findStates(const Parameters &parameters) {
+  for (const StateInfo &state : getInfo().states) {
+    auto input = std::ranges::find(inputPositions, state.argument);
+    if (input == inputPositions.end())
+      continue;
+    StateSlot &slot = states.emplace_back(
+        StateSlot{static_cast<size_t>(input - inputPositions.begin()),
+                  state.result,
+                  {},
+                  state.isZero});
+    const Argument &argument = getInput(slot.input);
+    if (const auto *first = parameters.find(kStatePrefix + argument.name)) {
+      checkParameter(argument, *first);
+      first->view.checkIsOnHost();
+      readUnchanged({first, 1},
+                    [&] { slot.firstValue = SharedTensor::copy(first->view); });
+    }
+  }
+  std::ranges::sort(states, {}, &StateSlot::input);
 }
 
 /// Whether calls read the buffer where it was bound. A GPU has its own copy,
@@ -222,6 +254,26 @@ void Program::prepareWeights(const FileContents &file, ThreadPool &pool) {
       std::ranges::for_each(large, context.onRelease);
     };
   context.call(buffers.data());
+}
+
+void Program::readPrepared(const Parameters &parameters) {
+  prepared = std::make_shared<Prepared>(getInfo().preparedSizes);
+  for (size_t index = 0; index < prepared->size(); ++index) {
+    Argument piece = describePrepared(getInfo(), index);
+    const Parameters::Entry *entry = parameters.find(piece.name);
+    if (!entry)
+      throw Error("the artifact takes only the prepared weights that it was "
+                  "written with, and no parameter binds '{}'",
+                  piece.name);
+    checkParameter(piece, *entry);
+    entry->view.checkIsOnHost();
+    std::byte *next = prepared->get(index);
+    buffers.push_back(toBuffer(next));
+    readUnchanged({entry, 1}, [&] {
+      stream(*entry,
+             [&](Bytes part) { next = std::ranges::copy(part, next).out; });
+    });
+  }
 }
 
 void Program::sharePrepared(

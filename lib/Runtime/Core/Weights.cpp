@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace rlxrt {
 
@@ -29,14 +30,48 @@ std::string checkLeftovers(const Parameters &parameters,
   return parameters.checkLeftovers(used);
 }
 
-/// Of the weights' bytes, in the order of the arguments. It is empty if one is
+bool isReplaced(const ProgramInfo &info, size_t position) {
+  return !info.preparedPrefix.empty() &&
+         std::ranges::binary_search(info.loadOnlyBuffers,
+                                    static_cast<int64_t>(position));
+}
+
+Argument describePrepared(const ProgramInfo &info, size_t index) {
+  return {.name = info.preparedPrefix + std::to_string(index),
+          .type = TensorType::parse(
+              fmt::format("{}xui8", info.preparedSizes.at(index))),
+          .isWeight = true};
+}
+
+std::vector<Argument> getBindable(const ProgramInfo &info) {
+  std::vector<Argument> arguments;
+  for (size_t position = 0; position < info.arguments.size(); ++position)
+    if (!isReplaced(info, position))
+      arguments.push_back(info.arguments[position]);
+  for (size_t index = 0;
+       !info.preparedPrefix.empty() && index < info.preparedSizes.size();
+       ++index)
+    arguments.push_back(describePrepared(info, index));
+  return arguments;
+}
+
+/// What a file of the program's own has: its weights, and then the first values
+/// that are not zeros.
+static std::vector<Argument> getStored(const ProgramInfo &info) {
+  std::vector<Argument> stored = getBindable(info);
+  std::erase_if(stored, std::not_fn(&Argument::isWeight));
+  for (const StateInfo &state : info.states)
+    if (!state.isZero)
+      stored.push_back({kStatePrefix + info.arguments[state.argument].name});
+  return stored;
+}
+
+/// Of the bytes of what is stored, in that order. It is empty if a tensor is
 /// missing or is not on the host.
 static std::string getDigest(const ProgramInfo &info,
                              const Parameters &parameters) {
   std::vector<Parameters::Entry> weights;
-  for (const Argument &argument : info.arguments) {
-    if (!argument.isWeight)
-      continue;
+  for (const Argument &argument : getStored(info)) {
     const Parameters::Entry *entry = findBinding(parameters, argument);
     if (!entry || !entry->view.type.element || entry->view.place != Place::Host)
       return "";
@@ -55,14 +90,14 @@ static std::string getDigest(const ProgramInfo &info,
 
 std::string tieWeights(Bytes bytes, const Parameters &parameters) {
   Artifact artifact = Artifact::parse(bytes);
-  if (std::ranges::any_of(artifact.info.arguments, &Argument::isWeight))
+  if (!getStored(artifact.info).empty())
     artifact.info.weightsDigest = getDigest(artifact.info, parameters);
   return artifact.serialize();
 }
 
 void loadOwnWeights(const std::string &path, const ProgramInfo &info,
                     Parameters &parameters) {
-  if (std::ranges::none_of(info.arguments, &Argument::isWeight))
+  if (getStored(info).empty())
     return;
   // An export names its artifact in the weights, and gives that a digest.
   bool isExported = parameters.load(path).contains("rlx_artifact");

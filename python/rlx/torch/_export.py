@@ -11,6 +11,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
 
 from rlx import _save
+from rlx._arrays import Array
 from rlx._program import Layers, Quantization, StrPath
 from rlx.torch._decompositions import get_decompositions, is_imported
 from rlx.torch._guards import add_checks
@@ -23,33 +24,10 @@ def decompose(program: ExportedProgram) -> Any:
     return program.run_decompositions({op: f for op, f in table.items() if not is_imported(op)})
 
 
-def export(
-    model: torch.nn.Module | ExportedProgram,
-    args: Sequence[Any],
-    path: StrPath,
-    *,
-    kwargs: Mapping[str, Any] | None = None,
-    dynamic_shapes: Any = None,
-    target: StrPath = "cpu",
-    quantize: str | None = None,
-    keep_float: Layers = (),
-) -> None:
-    """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
-
-    If `path` ends in `.mlir`, the program is written as text and is not compiled.
-
-    `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
-    `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each
-    buffer that the model changes. Its results are the tensors that the model returns, and then the
-    new value of each input that it changes, in the order of those. The weights' file has each such
-    buffer's first value. `quantize` and `keep_float` are as for `rlx.load`.
-    """
-    quantization = Quantization.read(quantize, keep_float)
-    _save.check_destination(path)
-    if not isinstance(model, ExportedProgram):
-        model = torch.export.export(
-            model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes
-        )
+def lower(
+    model: ExportedProgram, starts_as_zeros: bool = False
+) -> tuple[str, dict[str, Array], dict[str, Array]]:
+    """The text, the weights, and the first values of the buffers that it changes."""
     program = decompose(model)
     add_checks(program, model)
     module, signature = program.graph_module, program.graph_signature
@@ -79,8 +57,42 @@ def export(
         elif node.users:
             bound.append(port)
             weights[name] = to_numpy(stored[name].cpu())
-    outputs += [Port(updates[port.name]) for port in (*inputs, *state) if port.is_donated]
+    for port in (*inputs, *state):
+        if port in state:
+            port.next_value, port.is_zero = len(outputs), starts_as_zeros
+        if port.is_donated:
+            outputs.append(Port(updates[port.name]))
 
-    text = print_graph(module, [*inputs, *state, *bound], outputs)
-    firsts = {port.name: to_numpy(stored[port.name].cpu()) for port in state}
+    firsts = {port.name: to_numpy(stored[port.name].cpu()) for port in state if not port.is_zero}
+    return print_graph(module, [*inputs, *state, *bound], outputs), weights, firsts
+
+
+def export(
+    model: torch.nn.Module | ExportedProgram,
+    args: Sequence[Any],
+    path: StrPath,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    dynamic_shapes: Any = None,
+    target: StrPath = "cpu",
+    quantize: str | None = None,
+    keep_float: Layers = (),
+) -> None:
+    """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
+
+    If `path` ends in `.mlir`, the program is written as text and is not compiled.
+
+    `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
+    `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each
+    buffer that the model changes. Its results are the tensors that the model returns, and then the
+    new value of each input that it changes, in the order of those. Those buffers are its state,
+    whose first values are in the weights' file. `quantize` and `keep_float` are as for `rlx.load`.
+    """
+    quantization = Quantization.read(quantize, keep_float)
+    _save.check_destination(path)
+    if not isinstance(model, ExportedProgram):
+        model = torch.export.export(
+            model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes
+        )
+    text, weights, firsts = lower(model)
     _save.save(text, weights, path, target, quantization, firsts)

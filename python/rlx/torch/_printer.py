@@ -68,6 +68,16 @@ class Port:
     order: list[int] | None = None
     name: str = ""
     is_donated: bool = False
+    # For a state: which result is its next value, and whether it starts as zeros.
+    next_value: int | None = None
+    is_zero: bool = False
+
+    def spell_attributes(self) -> str:
+        attributes = [f"rlx.name = {quote(self.name or self.node.name)}"]
+        attributes += ["rlx.donated"] * self.is_donated + ["rlx.zeros"] * self.is_zero
+        if self.next_value is not None:
+            attributes.append(f"rlx.state = {self.next_value}")
+        return ", ".join(attributes)
 
 
 def quote(text: str) -> str:
@@ -292,10 +302,7 @@ def print_graph(
     for i, port in enumerate(inputs):
         value = get_value(port.node)
         argument = Value(f"%arg{i}", spell_type(value, port.order))
-        attributes = (
-            f"rlx.name = {quote(port.name or port.node.name)}{', rlx.donated' * port.is_donated}"
-        )
-        arguments.append(f"{argument.name}: {argument.type} {{{attributes}}}")
+        arguments.append(f"{argument.name}: {argument.type} {{{port.spell_attributes()}}}")
         printer.values[port.node] = printer.permute(
             argument, invert(port.order or []), spell_type(value)
         )

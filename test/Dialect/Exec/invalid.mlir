@@ -102,10 +102,10 @@ func.func @parallel(%count: index) {
 
 // -----
 
-func.func @nibble_blocks(%x: tensor<3x64xi8>, %w: tensor<1x8x16x4xi8>, %s: tensor<1x4x16xf32>,
+func.func @block_matmul_blocks(%x: tensor<3x64xi16>, %w: tensor<1x8x16x2xi16>, %s: tensor<1x4x16xf32>,
     %y: tensor<3x9xf32>) {
   // expected-error @below {{expected scales of 1 panels, and blocks that 32 divides}}
-  %0 = rlx_exec.nibble_matmul %x, %w, %s outs(%y)
-      : tensor<3x64xi8>, tensor<1x8x16x4xi8>, tensor<1x4x16xf32> -> tensor<3x9xf32>
+  %0 = rlx_exec.block_matmul %x, %w, %s outs(%y)
+      : tensor<3x64xi16>, tensor<1x8x16x2xi16>, tensor<1x4x16xf32> -> tensor<3x9xf32>
   return
 }

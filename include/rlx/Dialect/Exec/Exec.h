@@ -43,6 +43,8 @@ constexpr StringLiteral kCallsAttr = "rlx_exec.calls";
 constexpr StringLiteral kWeightAttr = "rlx_exec.weight";
 /// On an argument: its value, which the artifact holds.
 constexpr StringLiteral kConstantAttr = "rlx_exec.constant";
+/// On an argument: what `rlx.state` says, which outlives the results.
+constexpr StringLiteral kStateAttr = "rlx_exec.state";
 /// On an argument: a second name to bind it by.
 constexpr StringLiteral kAliasAttr = "rlx_exec.alias";
 

@@ -122,18 +122,18 @@ def Exec_AttentionOp : Exec_Op<"attention", [
   }];
 }
 
-def Exec_NibbleMatmulOp : Exec_Op<"nibble_matmul", [
+def Exec_BlockMatmulOp : Exec_Op<"block_matmul", [
     AllTypesMatch<["init", "result"]>, DestinationStyleOpInterface,
     DeclareOpInterfaceMethods<KernelOpInterface, ["countFlops"]>, Pure]> {
-  let summary = "Unsigned bytes times weights of four bits, with a scale for each block";
+  let summary = "Integers of 16 bits times weights of 8 or 4, with a scale for each block";
   let description = [{
     `input` is `[..., K]` and the result `[..., N]`. The columns are in panels of 16.
-    `weights` is `[panels, K / 8, 16, 4]`: four bytes have eight codes along the depth, the
-    first four in their low bits, and each is 8 more than its weight. `scales` is
-    `[panels, blocks, 16]`, and a block is a multiple of 32 deep.
+    `weights` is `[panels, K / (2 * C), 16, 2]`, where each word has `C` signed codes, two or
+    four. Code `i` of word `j`, counted from its low bits, is at `2 * i + j` among that
+    pair's `2 * C` depths. `scales` is `[panels, blocks, 16]`, and a block is a multiple of 32 deep.
   }];
-  let arguments = (ins RankedTensorOf<[I8]>:$input, StaticShapeTensorOf<[I8]>:$weights,
-                       StaticShapeTensorOf<[F32]>:$scales, AnyRankedTensor:$init);
+  let arguments = (ins RankedTensorOf<[I16]>:$input, StaticShapeTensorOf<[I16]>:$weights,
+                       StaticShapeTensorOf<[BF16, F32]>:$scales, AnyRankedTensor:$init);
   let results = (outs RankedTensorOf<[F32]>:$result);
   let assemblyFormat = [{
     $input `,` $weights `,` $scales `outs` `(` $init `)` attr-dict `:` type($input) `,`
@@ -141,9 +141,13 @@ def Exec_NibbleMatmulOp : Exec_Op<"nibble_matmul", [
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
-    /// The columns of a panel, and the products whose sum fits in 16 bits.
+    /// The columns of a panel, and the products that are summed as integers.
     static constexpr int64_t kWidth = 16, kDepth = 32;
 
+    int64_t getCodesPerWord() {
+      return getInput().getType().getShape().back() /
+             (2 * getWeights().getType().getDimSize(1));
+    }
     MutableOperandRange getDpsInitsMutable() { return getInitMutable(); }
     bool takesEpilogue() { return true; }
     bool takesSlices() { return false; }

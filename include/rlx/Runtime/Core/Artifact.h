@@ -10,7 +10,7 @@
 namespace rlxrt {
 
 /// The latest. An artifact has the earliest version that can hold it.
-constexpr uint32_t kArtifactVersion = 2;
+constexpr uint32_t kArtifactVersion = 3;
 
 /// The architecture of an artifact whose code is rlx IR, for the interpreter.
 constexpr std::string_view kInterpreterArchitecture = "interpreter";
@@ -25,6 +25,13 @@ struct Argument {
   bool isWeight = false;
   /// A call may overwrite it, and leave a result in it.
   bool isDonated = false;
+};
+
+/// An argument whose value in the next call is one of the results.
+struct StateInfo {
+  size_t argument = 0, result = 0;
+  /// It starts as zeros, unless the parameters have a first value for it.
+  bool isZero = false;
 };
 
 /// An opaque custom op.
@@ -85,6 +92,10 @@ struct ProgramInfo {
   std::string weightsDigest;
   /// For profiles: that of each kernel that has one, by its name.
   std::map<std::string, std::string> schedules;
+  std::vector<StateInfo> states;
+  /// If this is not empty, the results of `rlx_init` are stored with the
+  /// weights, each under this and its number. They replace what no call reads.
+  std::string preparedPrefix;
 };
 
 /// An artifact's contents. The bytes are borrowed.

@@ -5,12 +5,23 @@
 
 namespace rlxrt {
 
+/// An artifact that is loaded with what it would prepare from its weights.
+struct PreparedArtifact {
+  std::string bytes;
+  /// Those that calls read, and then those that were prepared.
+  std::vector<std::string> names;
+  std::vector<SharedTensor> weights;
+};
+
 /// All that a program is loaded with. The tools and the C API both load by
 /// this.
 struct Loader {
   std::unique_ptr<Program>
   loadProgram(const std::shared_ptr<FileContents> &file,
               ThreadPool &pool) const;
+  /// Loads `artifact`, which must be for this host's processor. The result is
+  /// tied to its weights, and to the first values among the parameters.
+  PreparedArtifact prepare(Bytes artifact, ThreadPool &pool) const;
 
   Parameters parameters;
   /// A file that was found beside the artifact, and not asked for.

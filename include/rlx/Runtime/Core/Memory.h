@@ -60,6 +60,8 @@ struct Tensor {
 struct SharedTensor {
   /// New memory with the elements of `view`, or with zeros if it has no data.
   static SharedTensor copy(const TensorView &view);
+  /// Zeros, of which a page takes memory only once it is written.
+  static SharedTensor mapZeros(const TensorType &type);
 
   TensorView view;
   std::shared_ptr<const void> owner;

@@ -12,6 +12,10 @@ namespace rlxrt {
 /// The strings of a safetensors file's `__metadata__`.
 using Metadata = std::map<std::string, std::string>;
 
+/// Before the name of an argument: the tensor is the first value of that state,
+/// and binds nothing.
+inline const std::string kStatePrefix = "rlx_state:";
+
 /// Named tensors, in mapped safetensors files or in the caller's memory.
 class Parameters {
 public:
@@ -41,6 +45,7 @@ public:
 
   /// Null if there is no such tensor.
   const Entry *find(const std::string &name) const;
+  /// Those of first values are left out.
   std::vector<std::string> getNames() const;
   /// Of the files that were loaded by name, and of their shards.
   const std::vector<std::string> &getPaths() const { return paths; }

@@ -38,6 +38,16 @@ public:
     return getInfo().arguments[inputPositions[index]];
   }
 
+  /// A state that no parameter binds.
+  struct StateSlot {
+    size_t input, result;
+    /// If the parameters had none, it has no element type.
+    SharedTensor firstValue;
+    bool isZero;
+  };
+  /// In the order of the inputs.
+  const std::vector<StateSlot> &getStates() const { return states; }
+
   /// Null unless the weights were prepared on the host.
   std::shared_ptr<const Prepared> getPrepared() const { return prepared; }
   /// Before any session is made: see `Prepared::share`.
@@ -53,9 +63,11 @@ private:
 
   void checkPlace(const Argument &argument, Place place) const;
   void bindArguments(const Parameters &parameters);
+  void findStates(const Parameters &parameters);
   bool isReadByCalls(size_t buffer) const;
   void copyWhatCallsRead(const std::shared_ptr<FileContents> &file);
   void prepareWeights(const FileContents &file, ThreadPool &pool);
+  void readPrepared(const Parameters &parameters);
   void prepareOnDevice(const FileContents &file, ThreadPool &pool);
 
   /// Once it is loaded, only its `info` and its code may be read.
@@ -73,6 +85,7 @@ private:
   };
   std::vector<Binding> bindings;
   std::vector<size_t> inputPositions;
+  std::vector<StateSlot> states;
   std::vector<BoundKernelCall> kernelCalls;
   std::shared_ptr<Prepared> prepared;
   /// For a GPU: the weights, the constants and what is prepared from them.

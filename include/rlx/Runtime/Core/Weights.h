@@ -13,6 +13,15 @@ namespace rlxrt {
 const Parameters::Entry *findBinding(const Parameters &parameters,
                                      const Argument &argument);
 
+/// Whether argument `position` is a weight that has been replaced by what is
+/// prepared from it.
+bool isReplaced(const ProgramInfo &info, size_t position);
+/// Result `index` of `rlx_init`, as a weight of an artifact that stores it.
+Argument describePrepared(const ProgramInfo &info, size_t index);
+/// The arguments that are not replaced, and then the stored results of
+/// `rlx_init`.
+std::vector<Argument> getBindable(const ProgramInfo &info);
+
 /// `Parameters::checkLeftovers`, for what the arguments leave.
 std::string checkLeftovers(const Parameters &parameters,
                            std::span<const Argument> arguments);
@@ -21,8 +30,9 @@ std::string checkLeftovers(const Parameters &parameters,
 /// knows none if one is missing.
 std::string tieWeights(Bytes artifact, const Parameters &parameters);
 
-/// Adds the file at `path` to `parameters`, if the program has weights. It was
-/// found and not asked for, so this throws if it holds another program's.
+/// Adds the file at `path` to `parameters`, if the program has weights or first
+/// values. It was found and not asked for, so this throws if it holds another
+/// program's.
 void loadOwnWeights(const std::string &path, const ProgramInfo &info,
                     Parameters &parameters);
 

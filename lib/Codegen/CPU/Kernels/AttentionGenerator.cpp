@@ -4,6 +4,7 @@
 // are the row operands of their products, which need no transposing.
 
 #include "Generators.h"
+#include "QueryGenerator.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -22,6 +23,8 @@ struct AttentionSchedule {
   /// The queries of a work item fill so many vectors.
   int64_t vectors = 0;
   int64_t keysPerBlock = 0;
+  /// Up to so many queries would leave most lanes idle, and go one at a time.
+  int64_t loneQueries = 0;
 };
 
 /// Emits an item whose queries fit in so many vectors.
@@ -177,14 +180,7 @@ Value AttentionItem::isKept(Index key, int64_t vector) {
 }
 
 Value AttentionItem::computeScore(Value product, Index key, int64_t vector) {
-  Value score =
-      arith::MulFOp::create(b, product, splat(op.getScale().convertToFloat()));
-  if (std::optional<APFloat> cap = op.getSoftcap()) {
-    Value limit = splat(cap->convertToDouble());
-    score = arith::MulFOp::create(
-        b, math::TanhOp::create(b, arith::DivFOp::create(b, score, limit)),
-        limit);
-  }
+  Value score = scaleProducts(b, op, product);
   if (Value kept = isKept(key, vector))
     return select(
         kept, score,
@@ -320,8 +316,11 @@ static View getMatrix(View view, Index firstPosition, ArrayRef<int64_t> axes) {
 /// evict each other. A copy also has many of them on their way at once.
 View AttentionItem::copyBlock(const View &from, Index firstKey, Index numKeys) {
   int64_t padded = llvm::alignTo(from.sizes[3].getStatic(), lanes);
+  auto widen = [&](Value loaded, Index, Index, int64_t, Lanes) {
+    return b.widen(loaded, from.elementType);
+  };
   packPanel(b, getMatrix(from, firstKey, {2, 3}), numKeys, from.sizes[3], copy,
-            padded);
+            padded, widen);
   View block = copy;
   block.strides = {padded, 1};
   return block;
@@ -372,20 +371,21 @@ AttentionSchedule AttentionSchedule::choose(CPUBuilder &b) {
   Index length =
       b.getViews(cast<exec::AttentionOp>(b.getKernel().root)).back().sizes[2];
   // The fewest blocks, and those as even as they can be.
-  Index needed =
-      max(ceilDiv(length, b.getTarget().getLanes(b.getF32Type())), 1);
-  return {ceilDiv(needed, ceilDiv(needed, most)).getStaticOr(most), keys};
+  int64_t lanes = b.getTarget().getLanes(b.getF32Type());
+  Index needed = max(ceilDiv(length, lanes), 1);
+  return {ceilDiv(needed, ceilDiv(needed, most)).getStaticOr(most), keys,
+          lanes / 2};
 }
 
 void AttentionSchedule::describe(ScheduleFields &fields, CPUBuilder &) {
   fields.add("query_vectors", vectors, 1, 4);
   // That is a whole number of tiles.
   fields.addPowerOfTwo("key_block", keysPerBlock, 8, 1024);
+  fields.add("lone_queries", loneQueries, 0, 1024);
 }
 
-static void generateAttention(CPUBuilder &b,
-                              const AttentionSchedule &schedule) {
-  auto op = cast<exec::AttentionOp>(b.getKernel().root);
+static void generateBlocks(CPUBuilder &b, exec::AttentionOp op,
+                           const AttentionSchedule &schedule) {
   SmallVector<View, 0> operands = b.getViews(op);
   Shape grid = operands.back().sizes;
   Index channels = grid.pop_back_val(), length = grid.back();
@@ -416,6 +416,15 @@ static void generateAttention(CPUBuilder &b,
                     rest.isStatic() ? rest : count);
         });
   });
+}
+
+static void generateAttention(CPUBuilder &b,
+                              const AttentionSchedule &schedule) {
+  auto op = cast<exec::AttentionOp>(b.getKernel().root);
+  b.ifLess(
+      schedule.loneQueries, b.getViews(op).back().sizes[2],
+      [&] { generateBlocks(b, op, schedule); },
+      [&] { generateLoneQueries(b, op); });
 }
 
 void rlx::addAttentionKernel(CPUKernels &kinds) {

@@ -204,6 +204,50 @@ void CPUBuilder::store(Value value, const View &view, Index stride,
   }
 }
 
+Value CPUBuilder::widen(Value vector, Type type) {
+  auto floats = cast<VectorType>(vector.getType()).clone(getF32Type());
+  if (!type.isBF16())
+    return type.isF32() ? vector : arith::ExtFOp::create(*this, floats, vector);
+  VectorType words = floats.clone(getI32Type());
+  Value shift =
+      arith::ConstantOp::create(*this, DenseElementsAttr::get(words, 16));
+  Value bits = arith::ExtUIOp::create(*this, words, vector);
+  return arith::BitcastOp::create(*this, floats,
+                                  arith::ShLIOp::create(*this, bits, shift));
+}
+
+/// Each round halves the lanes that a sum has, and so puts two vectors into
+/// one. The first rounds have the most vectors, and stay within 128 bits, which
+/// is the cheaper kind of shuffle.
+Value CPUBuilder::addLanes(ArrayRef<Value> vectors) {
+  int64_t group = std::ssize(vectors),
+          lanes = cast<VectorType>(vectors.front().getType()).getNumElements();
+  auto shuffle = [&](Value x, Value y, int64_t count,
+                     function_ref<int64_t(int64_t)> source) -> Value {
+    return vector::ShuffleOp::create(
+        *this, x, y, llvm::map_to_vector(llvm::seq(count), source));
+  };
+  Values row(vectors);
+  // After a round, bit `distance` of a lane tells which of the pair it is from.
+  for (int64_t distance = 1; distance < group; distance *= 2) {
+    for (size_t i : llvm::seq(row.size() / 2)) {
+      auto half = [&](int64_t bit) {
+        return shuffle(row[2 * i], row[2 * i + 1], lanes, [&](int64_t lane) {
+          return (lane & distance ? lanes : 0) + (lane ^ bit);
+        });
+      };
+      row[i] = add(half(0), half(distance));
+    }
+    row.truncate(row.size() / 2);
+  }
+  Value total = row.front();
+  for (int64_t count = lanes / 2; count >= group; count /= 2)
+    total = add(shuffle(total, total, count, [](int64_t lane) { return lane; }),
+                shuffle(total, total, count,
+                        [&](int64_t lane) { return lane + count; }));
+  return total;
+}
+
 View CPUBuilder::viewAsWords(const View &narrow) {
   View words = View::dense(getAddress(narrow), getI32Type(), {});
   for (Index stride : narrow.strides)

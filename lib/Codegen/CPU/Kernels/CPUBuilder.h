@@ -44,6 +44,14 @@ public:
   void store(Value value, const View &view, Index stride = 1,
              Lanes lanes = {}) override;
   Value gather(const View &view, Value offsets, Lanes lanes) override;
+  /// Floats of `type` as `f32`.
+  Value widen(Value vector, Type type);
+  Value loadWide(const View &view, Index stride, Lanes lanes) {
+    return widen(load(view, stride, lanes), view.elementType);
+  }
+  /// The sum of each vector's lanes, as one vector. Their number is a power of
+  /// two, and no more than that of the lanes.
+  Value addLanes(ArrayRef<Value> vectors);
   /// A view of narrower elements as one of `i32`. Each of its strides is whole
   /// words, or 1.
   View viewAsWords(const View &narrow);

@@ -8,8 +8,6 @@
 
 #include "ProductGenerator.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-
 using namespace mlir;
 using namespace mlir::rlx;
 using Values = KernelBuilder::Values;
@@ -173,40 +171,10 @@ Values DotGenerator::emitTile(const Shape &position, ArrayRef<Column> columns,
       }));
 }
 
-/// Each round halves the lanes that a sum has, and so puts two vectors into
-/// one. The first rounds have the most vectors, and stay within 128 bits, which
-/// is the cheaper kind of shuffle.
 Values DotGenerator::addLanes(ArrayRef<Value> vectors) {
-  auto shuffle = [&](Value x, Value y, int64_t count,
-                     function_ref<int64_t(int64_t)> source) -> Value {
-    return vector::ShuffleOp::create(
-        b, x, y, llvm::map_to_vector(llvm::seq(count), source));
-  };
   Values totals;
-  for (ArrayRef<Value> rest = vectors; !rest.empty();
-       rest = rest.drop_front(group)) {
-    Values row(rest.take_front(group));
-    // After a round, bit `distance` of a lane tells which of the pair it is
-    // from.
-    for (int64_t distance = 1; distance < group; distance *= 2) {
-      for (size_t i : llvm::seq(row.size() / 2)) {
-        auto half = [&](int64_t bit) {
-          return shuffle(row[2 * i], row[2 * i + 1], lanes, [&](int64_t lane) {
-            return (lane & distance ? lanes : 0) + (lane ^ bit);
-          });
-        };
-        row[i] = b.add(half(0), half(distance));
-      }
-      row.truncate(row.size() / 2);
-    }
-    Value total = row.front();
-    for (int64_t count = lanes / 2; count >= group; count /= 2)
-      total =
-          b.add(shuffle(total, total, count, [](int64_t lane) { return lane; }),
-                shuffle(total, total, count,
-                        [&](int64_t lane) { return lane + count; }));
-    totals.push_back(total);
-  }
+  for (; !vectors.empty(); vectors = vectors.drop_front(group))
+    totals.push_back(b.addLanes(vectors.take_front(group)));
   return totals;
 }
 

@@ -11,16 +11,15 @@ namespace mlir::rlx {
 
 using CPUKernels = KernelKinds<CPUBuilder, CPUTarget>;
 using AddCPUKernels = void(CPUKernels &);
-AddCPUKernels addAttentionKernel, addAxisKernels, addLoopKernel,
-    addMatmulKernel, addNibbleKernel, addPackKernel, addSortKernel,
-    addTileTransformKernel;
+AddCPUKernels addAttentionKernel, addAxisKernels, addBlockKernel, addLoopKernel,
+    addMatmulKernel, addPackKernel, addSortKernel, addTileTransformKernel;
 
 inline const CPUKernels &getCPUKernels() {
   static const CPUKernels kinds = [] {
     CPUKernels all;
     for (AddCPUKernels *add :
-         {addAttentionKernel, addAxisKernels, addLoopKernel, addMatmulKernel,
-          addNibbleKernel, addPackKernel, addSortKernel,
+         {addAttentionKernel, addAxisKernels, addBlockKernel, addLoopKernel,
+          addMatmulKernel, addPackKernel, addSortKernel,
           addTileTransformKernel})
       add(all);
     return all;

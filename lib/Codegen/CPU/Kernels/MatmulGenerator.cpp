@@ -429,8 +429,11 @@ void MatmulGenerator::emitSums(const Block &block, Index row, int64_t height,
 }
 
 static void generateMatmul(CPUBuilder &b, const MatmulSchedule &schedule) {
-  generateDotsOr(b, schedule.dotRows,
-                 [&] { MatmulGenerator(b, schedule).generate(); });
+  auto generateTiles = [&] { MatmulGenerator(b, schedule).generate(); };
+  if (schedule.packsAtLoad)
+    generateRowOr(b, schedule, generateTiles);
+  else
+    generateDotsOr(b, schedule.dotRows, generateTiles);
 }
 
 void rlx::addMatmulKernel(CPUKernels &kinds) {

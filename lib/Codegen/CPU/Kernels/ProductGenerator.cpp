@@ -5,6 +5,25 @@
 using namespace mlir;
 using namespace mlir::rlx;
 
+Streams::Streams(int64_t numPanels, int64_t vectors, const CPUTarget &target) {
+  // One stream is about a third slower than four.
+  constexpr int64_t most = 4;
+  constexpr double lonePenalty = 0.4;
+  double least = HUGE_VAL;
+  for (int64_t tried = 1; tried <= most; ++tried) {
+    int64_t items = llvm::divideCeilSigned(numPanels, tried),
+            rounds = llvm::divideCeilSigned(items, target.numCores);
+    double time = static_cast<double>(rounds) *
+                  (static_cast<double>(tried) + lonePenalty);
+    if (time < least &&
+        (tried == 1 || tried * vectors <= target.numVectorRegisters / 2)) {
+      least = time;
+      count = tried;
+      numItems = items;
+    }
+  }
+}
+
 ProductGenerator::ProductGenerator(CPUBuilder &b)
     : ContractionNest(b), b(b), sumType(getElementTypeOrSelf(c.op.getType(0))),
       lanes(b.getTarget().getLanes(sumType)) {

@@ -1,7 +1,7 @@
 #ifndef RLX_LIB_CODEGEN_CPU_KERNELS_PRODUCTGENERATOR_H
 #define RLX_LIB_CODEGEN_CPU_KERNELS_PRODUCTGENERATOR_H
 
-// What the two generators of a contraction share.
+// What the generators of products share.
 
 #include "MatmulSchedule.h"
 
@@ -25,6 +25,24 @@ struct Blocks {
   }
 
   Index extent, size, count;
+};
+
+/// How one row goes through panels that come from memory. A core gets more of
+/// its bandwidth from several streams than from one, so a work item takes a
+/// panel from each of some equal parts. The next item continues each stream.
+struct Streams {
+  /// How far ahead of its use a line is asked for.
+  static constexpr int64_t kBytesAhead = 1024;
+
+  /// A panel is `vectors` wide.
+  Streams(int64_t numPanels, int64_t vectors, const CPUTarget &target);
+
+  /// That of the last stream may be past the end.
+  Index getPanel(Index item, Index stream) const {
+    return item + stream * numItems;
+  }
+
+  int64_t count = 1, numItems = 0;
 };
 
 /// A generator of a contraction keeps the sums of some rows
@@ -62,6 +80,11 @@ protected:
 /// calls `otherwise` for more.
 void generateDotsOr(CPUBuilder &b, int64_t maxRows,
                     function_ref<void()> otherwise);
+
+/// Streams a column operand that was packed at load, if there is one row, and
+/// else calls `otherwise`.
+void generateRowOr(CPUBuilder &b, const MatmulSchedule &schedule,
+                   function_ref<void()> otherwise);
 
 } // namespace mlir::rlx
 

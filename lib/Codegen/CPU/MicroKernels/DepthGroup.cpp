@@ -25,7 +25,7 @@ static bool isWidenedBF16(Contraction &c, unsigned input) {
          isa<arith::MulFOp>(*cast->user_begin());
 }
 
-static bool multipliesWords(const CPUTarget &target) {
+bool rlx::multipliesWords(const CPUTarget &target) {
   return target.architecture == "x86_64" &&
          (target.vectorBits == 128 ||
           target.has(target.vectorBits == 256 ? "avx2" : "avx512bw"));
@@ -97,24 +97,25 @@ static Value callIntrinsic(KernelBuilder &b, std::array<StringRef, 3> names,
       .getResult(0);
 }
 
-static Value multiplyWords(KernelBuilder &b, Value x, Value y) {
+Value rlx::multiplyWords(KernelBuilder &b, Value x, Value y) {
   return callIntrinsic(
       b, {"sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"}, 32, {x, y});
 }
 
-static Value splatWords(KernelBuilder &b, Value like, int16_t value) {
+Value rlx::splatWords(KernelBuilder &b, Value like, int16_t value) {
   return arith::ConstantOp::create(
       b, DenseElementsAttr::get(getTypeAs(like, 16), value));
 }
 
-Value rlx::multiplyPairs(KernelBuilder &b, Value unsignedBytes,
-                         Value signedBytes) {
+/// For each two bytes, the sum of their products as an `i16`, which must fit.
+static Value multiplyPairs(KernelBuilder &b, Value unsignedBytes,
+                           Value signedBytes) {
   return callIntrinsic(
       b, {"ssse3.pmadd.ub.sw.128", "avx2.pmadd.ub.sw", "avx512.pmaddubs.w.512"},
       16, {unsignedBytes, signedBytes});
 }
 
-Value rlx::addPairs(KernelBuilder &b, Value words) {
+static Value addPairs(KernelBuilder &b, Value words) {
   return multiplyWords(b, words, splatWords(b, words, 1));
 }
 

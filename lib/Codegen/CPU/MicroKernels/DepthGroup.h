@@ -9,14 +9,16 @@
 
 namespace mlir::rlx {
 
-/// Whether the processor has `multiplyPairs`, on its widest vectors.
+/// Whether the processor has `vpmaddwd`, on its widest vectors.
+bool multipliesWords(const CPUTarget &target);
+/// Whether it has `vpmaddubsw`, likewise.
 bool multipliesPairs(const CPUTarget &target);
 /// Whether it has `vpdpbusd`.
 bool multipliesQuads(const CPUTarget &target);
-/// For each two bytes, the sum of their products as an `i16`, which must fit.
-Value multiplyPairs(KernelBuilder &b, Value unsignedBytes, Value signedBytes);
-/// The sum of each two `i16`, as an `i32`.
-Value addPairs(KernelBuilder &b, Value words);
+/// For each two `i16`, the sum of their products as an `i32`.
+Value multiplyWords(KernelBuilder &b, Value x, Value y);
+/// As many `i16` as fill `like`.
+Value splatWords(KernelBuilder &b, Value like, int16_t value);
 /// The bits of `vector`, as integers of `width` bits.
 Value viewAs(KernelBuilder &b, Value vector, unsigned width);
 

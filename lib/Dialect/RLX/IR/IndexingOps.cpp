@@ -81,22 +81,31 @@ LogicalResult KVAppendOp::shapeRule(ShapeInference &shapes, Adaptor op) {
   if (row.size() != shape.size())
     return shapes.emitError() << "expected a row of rank " << shape.size()
                               << ", got rank " << row.size();
-  Index capacity = std::exchange(shape[*axis], 1);
+  Index count = row[*axis], capacity = std::exchange(shape[*axis], count);
   for (auto [i, expected, given] : llvm::enumerate(shape, row))
     shapes.equal(expected, given,
                  "expected a row of extent {0} on axis " + Twine(i) +
                      ", got {1}");
 
-  shapes.atMost(1, capacity, "the cache has no capacity");
+  shapes.atMost(count, capacity,
+                "needs a capacity of {0}, but the cache has {1}");
   Index position = shapes.valueOf(op.getPosition());
   if (getConstantIndex(op.getPosition())) {
     shapes.atMost(0, position, "position {1} is negative");
-    shapes.atMost(position + 1, capacity,
+    shapes.atMost(position + count, capacity,
                   "needs a capacity of {0}, but the cache has {1}");
   } else {
-    position = min(max(position, 0), capacity - 1);
+    position = clampTo(position, capacity - count);
   }
-  shape[*axis] = position + 1;
+  shape[*axis] = position + count;
+  // The type of the prefix may know more than that of the row.
+  if (Index declared = shapes.getDeclaredExtent(1, *axis);
+      declared.isStatic() && getConstantIndex(op.getPosition()) &&
+      getTensorType(op.getRow()).isDynamicDim(*axis)) {
+    shapes.equal(declared, shape[*axis],
+                 "expected a prefix of extent {0}, got {1}");
+    shape[*axis] = declared;
+  }
   (void)shapes.addResultLike(op.getCache());
   return shapes.addResult(shape, type);
 }

@@ -95,6 +95,9 @@ LogicalResult QuantizedMatmulOp::shapeRule(ShapeInference &shapes, Adaptor op) {
     checkBlocks(shapes, op.getWeightScale(), "weight_scale", w);
   else
     shapes.expectBroadcastTo(op.getWeightScale(), "weight_scale", w[0]);
+  shapes.check(getElementTypeOrSelf(op.getInput()).isInteger(8) ||
+                   getRank(op.getWeightScale()) == 2,
+               "an input of 16 bits needs a `weight_scale` of rank 2");
   rows.back() = 1;
   result.back() = w[0];
   return addProduct(shapes, op, rows, w, result);

@@ -122,6 +122,30 @@ RLXDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned index,
                      attribute);
 }
 
+static LogicalResult verifyState(FunctionOpInterface function, unsigned index,
+                                 NamedAttribute attribute) {
+  auto position = dyn_cast<IntegerAttr>(attribute.getValue());
+  if (!position || position.getValue().uge(function.getNumResults()))
+    return emitError(function.getLoc())
+           << "`rlx.state` must be the position of a result, got "
+           << attribute.getValue();
+  uint64_t result = position.getValue().getZExtValue();
+  Type type = function.getArgumentTypes()[index],
+       next = function.getResultTypes()[result];
+  if (type != next)
+    return emitError(function.getLoc())
+           << "argument " << index << " is a state of " << type
+           << ", but its next value is " << next;
+  for (unsigned other : llvm::seq(index))
+    if (auto taken =
+            function.getArgAttrOfType<IntegerAttr>(other, attribute.getName());
+        taken && taken.getValue() == result)
+      return emitError(function.getLoc())
+             << "result " << result << " is the next value of both argument "
+             << other << " and argument " << index;
+  return success();
+}
+
 LogicalResult RLXDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                    unsigned index,
                                                    NamedAttribute attribute) {
@@ -138,10 +162,15 @@ LogicalResult RLXDialect::verifyRegionArgAttribute(Operation *op, unsigned,
            << "`rlx.donated` must be a unit or the position of a result, got "
            << attribute.getValue();
   }
-  if (attribute.getName() == getWeightAttrHelper().getName())
+  if (attribute.getName() == getStateAttrHelper().getName())
+    return verifyState(cast<FunctionOpInterface>(op), index, attribute);
+  if (attribute.getName() == getWeightAttrHelper().getName() ||
+      attribute.getName() == getZerosAttrHelper().getName())
     return isa<UnitAttr>(attribute.getValue())
                ? success()
-               : emitError(op->getLoc()) << "`rlx.weight` must be a unit";
+               : emitError(op->getLoc())
+                     << "`" << attribute.getName().getValue()
+                     << "` must be a unit";
   if (attribute.getName() != getNameAttrHelper().getName())
     return emitError(op->getLoc())
            << "unknown argument attribute " << attribute.getName();

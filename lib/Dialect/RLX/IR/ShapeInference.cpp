@@ -244,6 +244,12 @@ LogicalResult ShapeInference::addResultLike(Value tensor) {
   return addResult(shapeOf(tensor), getElementTypeOrSelf(tensor));
 }
 
+Index ShapeInference::getDeclaredExtent(unsigned result, int64_t axis) const {
+  return op && axis < getRank(op->getResult(result))
+             ? getTensorType(op->getResult(result)).getDimSize(axis)
+             : ShapedType::kDynamic;
+}
+
 SmallVector<Type> ShapeInference::getResultTypes() const {
   SmallVector<Type> types;
   for (auto [i, shape] : llvm::enumerate(resultShapes)) {

@@ -27,6 +27,7 @@ rlx_add_library(RLXTransforms
   Raise.cpp
   RaiseActivations.cpp
   RaiseAttention.cpp
+  RaiseCaches.cpp
   RaiseCasts.cpp
   RaiseNormalizations.cpp
   RaiseQuantized.cpp

@@ -48,13 +48,35 @@ static bool hasPart(StringRef name, StringRef part) {
   return false;
 }
 
+/// The ops that look up rows of the layer's weights, as an embedding does.
+static SmallVector<GatherOp> findLookUps(const Layer &layer) {
+  SmallVector<GatherOp> lookUps;
+  if (Value rows = findRows(layer))
+    for (Operation *user : rows.getUsers())
+      if (auto op = dyn_cast<GatherOp>(user);
+          op && normalizeAxis(op.getAxis(), 2) == 0 && op.getInput() == rows)
+        lookUps.push_back(op);
+  return lookUps;
+}
+
+/// Its errors go straight into the probabilities, and with four bits would be
+/// more than half as large as those of all the other layers.
+static bool scoresVocabulary(const Layer &layer) {
+  constexpr int64_t minOutputsPerInput = 16;
+  int64_t depth = layer.getDepth().getStatic();
+  return !findLookUps(layer).empty() ||
+         getTensorType(layer.weights).getNumElements() / depth >=
+             minOutputsPerInput * depth;
+}
+
 namespace {
 
 struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
   using Base::Base;
 
-  LayerFormat getFormat(bool hasPixelCodes = false) const {
-    return {mode == "int4", pairs, hasPixelCodes};
+  LayerFormat getFormat(const Layer &layer, bool hasPixelCodes = false) const {
+    int64_t bits = mode == "int4" && !scoresVocabulary(layer) ? 4 : 8;
+    return {mode == "int8" ? 0 : bits, pairs, hasPixelCodes};
   }
 
   /// The layers to quantize, with their names.
@@ -115,7 +137,7 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
       Formula f(rewriter, layer.op);
       Term exact = f.term(layer.op->getResult(0)).cast(f.getF32Type());
       auto getNorm = [](Term x) { return sqrt(square(x).flatten().sum(0)); };
-      Term lost = getNorm(quantizeLayer(f, layer, getFormat()) - exact);
+      Term lost = getNorm(quantizeLayer(f, layer, getFormat(layer)) - exact);
       errors.push_back(last.term(
           (lost / max(getNorm(exact), std::numeric_limits<float>::min()))
               .unsqueeze(0)));
@@ -131,15 +153,16 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
     for (unsigned argument : llvm::seq(function.getNumArguments()))
       function.removeArgAttr(argument,
                              RLXDialect::DonatedAttrHelper::getNameStr());
+    forgetStates(function);
     function.setType(last.getFunctionType(function.getArgumentTypes(),
                                           end->getOperandTypes()));
   }
 
   LogicalResult quantize() {
-    if (mode != "int8" && mode != "int4")
+    if (mode != "int8" && mode != "int8-blocks" && mode != "int4")
       return emitError(UnknownLoc::get(&getContext()))
              << "cannot quantize to '" << mode.getValue()
-             << "'; expected int8 or int4";
+             << "'; expected int8, int8-blocks or int4";
     FailureOr<func::FuncOp> function = chooseFunction(getOperation(), "");
     if (failed(function) || !function->getBody().hasOneBlock())
       return function;
@@ -155,12 +178,21 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
     for (const Layer &layer : llvm::make_first_range(*layers))
       if (quantizesEachPixel(layer))
         byPixel.insert(layer.input);
+    // A table that is also a layer is then held once, as codes.
+    SetVector<GatherOp> lookUps;
     // Backwards, since a layer's input may be the result of an earlier one.
     for (const Layer &layer : llvm::reverse(llvm::make_first_range(*layers))) {
       rewriter.setInsertionPoint(layer.op);
       Formula f(rewriter, layer.op);
-      (void)f.define(
-          quantizeLayer(f, layer, getFormat(byPixel.contains(layer.input))));
+      if (mode != "int8" && hasBlocks(layer))
+        lookUps.insert_range(findLookUps(layer));
+      (void)f.define(quantizeLayer(
+          f, layer, getFormat(layer, byPixel.contains(layer.input))));
+    }
+    for (GatherOp op : lookUps) {
+      rewriter.setInsertionPoint(op);
+      Formula f(rewriter, op);
+      (void)f.define(lookUpInCodes(f, op));
     }
     return success();
   }

@@ -1,4 +1,5 @@
 #include "QuantizedLayer.h"
+#include "RaisePatterns.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -16,7 +17,7 @@ struct Codes {
 };
 } // namespace
 
-/// How many weights of four bits share a scale.
+/// How many weights share a scale, if they are in blocks.
 static constexpr int64_t kBlockSize = 32;
 /// The scale of a tensor of zeros.
 static constexpr double kLeastScale = std::numeric_limits<float>::min();
@@ -77,17 +78,57 @@ static Codes quantizeWeights(Formula &f, Term w, bool inPairs) {
           scale, zero};
 }
 
-/// Packed codes for the matrix `w`. The element of a block that is farthest
-/// from 0 gets the code -8, so that none of the sixteen is wasted.
-static Codes quantizeBlocks(Formula &f, Term w) {
+/// Codes of 16 bits for each row, symmetric about 0. They keep the few large
+/// channels of a language model from costing the others their digits.
+static Codes quantizeFinely(Formula &f, Term x) {
+  Term scale = max(abs(x).reduceKeeping(ReduceKind::Max, -1) *
+                       (1.0 / std::numeric_limits<int16_t>::max()),
+                   kLeastScale),
+       zero = f.number(0, f.getI16Type());
+  return {f.term(QuantizeOp::create(f, x * (1 / scale),
+                                    f.number(1, x.getElementType()), zero,
+                                    nullptr)),
+          scale, zero};
+}
+
+/// The scale of each block for codes of four bits. Its sign gives the element
+/// that is farthest from 0 the code -8, so that none of the sixteen is wasted.
+/// Of some sizes near that, it takes the one that loses least of the large
+/// weights.
+static Term searchScales(Formula &f, Term blocks) {
+  constexpr int64_t numSizes = 8;
+  Term low = blocks.reduceKeeping(ReduceKind::Min, 2),
+       high = blocks.reduceKeeping(ReduceKind::Max, 2),
+       farthest = where(high > -low, high, low);
+  // From -1 to 1, so that no power of it overflows or vanishes.
+  Term unit = blocks / where(equal(farthest, 0), 1, -farthest);
+  auto getCodes = [](Term levels) {
+    return min(max(levels.apply(UnaryKind::Round), -8), 7);
+  };
+  Term levels = f.range(numSizes, f.getF32Type()) / 4 + 7,
+       each = unit.unsqueeze(2), tried = levels.unsqueeze(1);
+  Term losses =
+      (square(each - getCodes(each * tried) / tried) * abs(each)).sum(3);
+  Term best =
+      where(equal(losses, losses.reduceKeeping(ReduceKind::Min, 2)), levels, 0)
+          .reduceKeeping(ReduceKind::Max, 2);
+  // The least squares for those codes.
+  Term codes = getCodes(unit * best), weighted = codes * abs(unit);
+  return (weighted * unit).sum(2) /
+         max((weighted * codes).sum(2), kLeastScale) * -farthest.at(2, 0);
+}
+
+/// Codes for the matrix `w`, which are packed if they have four bits. Their
+/// scales are `bf16`, which loses nothing, since the codes are made for those.
+static Codes quantizeBlocks(Formula &f, Term w, int64_t bits) {
   Term blocks = w.reshapeLast(1, {w.extent(1) / kBlockSize, kBlockSize});
-  Term low = blocks.reduce(ReduceKind::Min, 2),
-       high = blocks.reduce(ReduceKind::Max, 2);
-  Term scale = where(high > -low, high, low) / -8,
+  Term scale = bits == 4 ? searchScales(f, blocks)
+                         : abs(blocks).reduce(ReduceKind::Max, 2) / 127,
        zero = f.number(0, f.getI8Type());
-  return {
-      f.term(QuantizeOp::create(f, w, scale, zero, nullptr, /*packed=*/true)),
-      scale, zero};
+  scale = scale.cast(f.getBF16Type());
+  return {f.term(QuantizeOp::create(f, w, scale.cast(f.getF32Type()), zero,
+                                    nullptr, /*packed=*/bits == 4)),
+          scale, zero};
 }
 
 //===----------------------------------------------------------------------===//
@@ -134,6 +175,30 @@ bool rlx::isWorthwhile(const Layer &layer) {
          depth <= kMaxQuantizedDepth;
 }
 
+Value rlx::findRows(const Layer &layer) {
+  if (getRank(layer.weights) != 2 || layer.weightAxes.size() != 1)
+    return nullptr;
+  Value matrix = layer.weights;
+  Axes summed = layer.weightAxes;
+  while (Value source = matchWidened(matrix) ? matchWidened(matrix)
+                                             : matchMove(matrix, summed))
+    matrix = source;
+  return getRank(matrix) == 2 && summed.front() == 1 ? matrix : nullptr;
+}
+
+bool rlx::hasBlocks(const Layer &layer) {
+  return !isa<ConvOp>(layer.op) && (layer.getDepth() % kBlockSize).is(0);
+}
+
+Term rlx::lookUpInCodes(Formula &f, GatherOp op) {
+  Codes table =
+      quantizeBlocks(f, f.term(op.getInput()).cast(f.getF32Type()), 8);
+  Term indices = f.term(op.getIndices());
+  return f.term(DequantizeOp::create(
+      f, table.codes.gather(indices, 0),
+      table.scale.gather(indices, 0).cast(f.getF32Type()), table.zero));
+}
+
 /// Each pixel is a row of a matmul. With a scale of its own it is more exact,
 /// and is quantized in the pass that finds its range.
 static Term convolvePixels(Formula &f, ConvOp op, Term x, Term w,
@@ -173,12 +238,17 @@ Term rlx::quantizeLayer(Formula &f, const Layer &layer, LayerFormat format) {
           op.getStride(), layer.getPadding(), op.getDilation(),
           op.getGroups()));
     }
-    bool isPacked = format.prefersNibbles && (w.extent(1) % kBlockSize).is(0);
-    Codes input = quantizeInput(f, x, Axes{x.rank() - 1}),
-          weights = isPacked ? quantizeBlocks(f, w)
+    // As `lookUpInCodes` has them, so that the two make their codes once.
+    if (Value rows = findRows(layer); rows && format.blockBits != 0)
+      w = f.term(rows).cast(f.getF32Type());
+    bool inBlocks = format.blockBits != 0 && hasBlocks(layer);
+    Codes input = inBlocks ? quantizeFinely(f, x)
+                           : quantizeInput(f, x, Axes{x.rank() - 1}),
+          weights = inBlocks ? quantizeBlocks(f, w, format.blockBits)
                              : quantizeWeights(f, w, format.inPairs);
-    return f.term(QuantizedMatmulOp::create(f, input.codes, input.scale,
-                                            input.zero, weights.codes,
-                                            weights.scale, isPacked));
+    return f.term(QuantizedMatmulOp::create(
+        f, input.codes, input.scale, input.zero, weights.codes,
+        weights.scale.cast(f.getF32Type()),
+        /*packed=*/inBlocks && format.blockBits == 4));
   });
 }

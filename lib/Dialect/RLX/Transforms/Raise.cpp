@@ -126,6 +126,7 @@ struct Raise final : rlx::impl::RaisePassBase<Raise> {
       DominanceInfo dominance(module);
       eliminateCommonSubExpressions(rewriter, dominance, module, &merged);
     }
+    module.walk(raiseCaches);
     RewritePatternSet last(context);
     populateAccumulatorRaisingPatterns(last);
     SmallVector<Operation *> contractions;

@@ -407,7 +407,11 @@ static LogicalResult raiseAttention(OpT op, PatternRewriter &rewriter) {
 static Value matchRepeatedHeads(Value x, int64_t heads) {
   auto merge = x.getDefiningOp<ReshapeOp>();
   auto repeat = merge ? merge.getInput().getDefiningOp<ExpandOp>() : nullptr;
-  if (!repeat || getRank(repeat) != 5 || !repeat.getType().hasStaticShape())
+  // With several dynamic extents the types do not tell what a reshape does.
+  if (!repeat || getRank(repeat) != 5 ||
+      repeat.getType().getNumDynamicDims() > 1 ||
+      repeat.getType().isDynamicDim(heads) ||
+      repeat.getType().isDynamicDim(heads + 1))
     return nullptr;
   Axes shape(repeat.getType().getShape()), merged = shape;
   merged[heads] *= std::exchange(shape[heads + 1], 1);

@@ -48,6 +48,17 @@ static LogicalResult absorbCasts(CastOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// A table of weights would otherwise be widened whole, and kept so.
+static LogicalResult gatherBeforeWidening(GatherOp op,
+                                          PatternRewriter &rewriter) {
+  Value table = matchWidened(op.getInput());
+  if (!table || !isFloat(table) ||
+      (table.getDefiningOp() && !table.getDefiningOp<ParamOp>()))
+    return failure();
+  Formula f(rewriter, op);
+  return f.define(f.term(table).gather(f.term(op.getIndices()), op.getAxis()));
+}
+
 template <typename OpT>
 static LogicalResult raiseAccumulator(OpT op, PatternRewriter &rewriter) {
   Value lhs = matchWidened(op->getOperand(0)),
@@ -65,7 +76,7 @@ static LogicalResult raiseAccumulator(OpT op, PatternRewriter &rewriter) {
 }
 
 void rlx::populateCastRaisingPatterns(RewritePatternSet &patterns) {
-  patterns.add(absorbCasts);
+  patterns.add(absorbCasts).add(gatherBeforeWidening);
 }
 
 void rlx::populateAccumulatorRaisingPatterns(RewritePatternSet &patterns) {

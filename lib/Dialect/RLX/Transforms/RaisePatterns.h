@@ -3,6 +3,8 @@
 
 #include "rlx/Dialect/RLX/Utils/Formula.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 namespace mlir::rlx {
 
 bool isFloat(Value tensor);
@@ -39,6 +41,19 @@ LogicalResult mergeIntoReduce(ReshapeOp op, RewriterBase &rewriter);
 /// Has a product of two tensors that are made from codes multiply the codes. It
 /// leaves dead ops behind, and so is no pattern.
 void raiseQuantizedProduct(Operation *op);
+
+/// For each dynamic axis of a result, what its extent is computed as.
+using Extents = DenseMap<std::pair<Value, int64_t>, Value>;
+/// Whether two axes are known to have one extent.
+bool haveSameExtent(const Extents &extents, std::pair<Value, int64_t> a,
+                    std::pair<Value, int64_t> b);
+/// Does what `--rlx-resolve-extents` does. It first lets `inspect` see the
+/// extents, which must erase no op.
+void resolveExtents(func::FuncOp function,
+                    function_ref<void(const Extents &)> inspect = nullptr);
+
+/// Has an attention to a cache that was just updated read only what is there.
+void raiseCaches(func::FuncOp function);
 
 void populateActivationRaisingPatterns(RewritePatternSet &patterns);
 void populateAttentionRaisingPatterns(RewritePatternSet &patterns);

@@ -23,8 +23,6 @@ static bool involvesDynamicExtents(Operation *op) {
          llvm::any_of(op->getResultTypes(), isDynamic);
 }
 
-using Extents = DenseMap<std::pair<Value, int64_t>, Value>;
-
 /// Whether two extents are computed alike, within a few steps.
 static bool isSameExtent(Value a, Value b, int depth = 4) {
   Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
@@ -43,6 +41,17 @@ static bool hasExtent(const Extents &extents, Value tensor, int64_t axis,
     return isSameExtent(known, size);
   auto dim = size.getDefiningOp<DimOp>();
   return dim && dim.getInput() == tensor && dim.getAxis() == axis;
+}
+
+bool rlx::haveSameExtent(const Extents &extents, std::pair<Value, int64_t> a,
+                         std::pair<Value, int64_t> b) {
+  if (int64_t size = getTensorType(a.first).getDimSize(a.second);
+      ShapedType::isStatic(size))
+    return size == getTensorType(b.first).getDimSize(b.second);
+  if (!extents.contains(b))
+    std::swap(a, b);
+  return a == b || (extents.contains(b) &&
+                    hasExtent(extents, a.first, a.second, extents.at(b)));
 }
 
 /// Whether `op` is a narrow to all of an axis, or a reshape that is given the
@@ -162,27 +171,32 @@ struct DropSameShape final : OpRewritePattern<OpT> {
 
 struct ResolveExtents final
     : rlx::impl::ResolveExtentsPassBase<ResolveExtents> {
-  void runOnOperation() override {
-    func::FuncOp function = getOperation();
-    Extents extents;
-    if (!applyShapeRules(function, extents))
-      return markAllAnalysesPreserved();
-    dropRedundantOps(function, extents);
-
-    RewritePatternSet patterns(&getContext());
-    patterns.add<DropSameShape<ExpandOp>, DropSameShape<ReshapeOp>>(
-        &getContext());
-    FrozenRewritePatternSet frozen(std::move(patterns));
-    // Folding and merging feed each other: `a == a` folds only once both sides
-    // are one value, and folded sizes merge.
-    IRRewriter rewriter(&getContext());
-    for (bool changed = true; changed;) {
-      (void)applyPatternsGreedily(function, frozen);
-      DominanceInfo dominance(function);
-      eliminateCommonSubExpressions(rewriter, dominance, function, &changed);
-    }
-    eraseRedundantAssertions(function);
-  }
+  void runOnOperation() override { resolveExtents(getOperation()); }
 };
 
 } // namespace
+
+void rlx::resolveExtents(func::FuncOp function,
+                         function_ref<void(const Extents &)> inspect) {
+  MLIRContext *context = function.getContext();
+  Extents extents;
+  bool isDynamic = applyShapeRules(function, extents);
+  if (inspect)
+    inspect(extents);
+  if (!isDynamic)
+    return;
+  dropRedundantOps(function, extents);
+
+  RewritePatternSet patterns(context);
+  patterns.add<DropSameShape<ExpandOp>, DropSameShape<ReshapeOp>>(context);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  // Folding and merging feed each other: `a == a` folds only once both sides
+  // are one value, and folded sizes merge.
+  IRRewriter rewriter(context);
+  for (bool changed = true; changed;) {
+    (void)applyPatternsGreedily(function, frozen);
+    DominanceInfo dominance(function);
+    eliminateCommonSubExpressions(rewriter, dominance, function, &changed);
+  }
+  eraseRedundantAssertions(function);
+}

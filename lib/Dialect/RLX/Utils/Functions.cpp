@@ -90,3 +90,10 @@ WeightValues::WeightValues(func::FuncOp function, ArrayRef<std::string> names) {
       values.insert_range(op->getResults());
   });
 }
+
+void rlx::forgetStates(func::FuncOp function) {
+  for (unsigned argument : llvm::seq(function.getNumArguments()))
+    if (StringRef name = RLXDialect::StateAttrHelper::getNameStr();
+        function.getArgAttr(argument, name))
+      function.removeArgAttr(argument, name);
+}

@@ -109,16 +109,16 @@ def RLX_UpdateSliceOp : RLX_SameTypeOp<"update_slice"> {
 
 def RLX_KVAppendOp : RLX_TensorOp<"kv_append", [
     AllTypesMatch<["cache", "updated"]>]> {
-  let summary = "Writes one position of a key or value cache";
+  let summary = "Writes the newest positions of a key or value cache";
   let description = [{
-    `updated` is the cache with `row` at `position`, and `prefix` is its first
-    `position + 1` positions. A position known only at run time is clamped to
-    the capacity, and gives `prefix` a dynamic extent.
+    `updated` is the cache with the `n` positions of `row` from `position` on,
+    and `prefix` is its first `position + n` positions. A position known only at
+    run time is clamped so that they fit, and gives `prefix` a dynamic extent.
 
     - (C1) `-rank(cache) <= axis < rank(cache)`.
-    - (C2) `row` has the cache's element type and shape, with extent 1 on
-      `axis`.
-    - (C3) The capacity is at least 1, and a constant position lies inside it.
+    - (C2) `row` has the cache's element type and shape, but for its extent `n`
+      on `axis`.
+    - (C3) The capacity is at least `n`, and at a constant position they fit.
 
     ```mlir
     %updated, %prefix = rlx.kv_append %cache, %row, %position axis = 1

@@ -58,15 +58,17 @@ def RLX_DequantizeOp : RLX_KeywordOp<"dequantize",
   }];
 }
 
-defvar RLX_QuantizedFactors = (ins RLX_ByteCodeTensor:$input,
-    RLX_FloatTensor:$input_scale, RLX_ByteCodeTensor:$input_zero,
-    RLX_ByteCodeTensor:$weights, RLX_FloatTensor:$weight_scale);
+class RLX_QuantizedFactors<Type input> {
+  dag operands = (ins input:$input, RLX_FloatTensor:$input_scale,
+      input:$input_zero, RLX_ByteCodeTensor:$weights,
+      RLX_FloatTensor:$weight_scale);
+}
 
 def RLX_QuantizedMatmulOp : RLX_KeywordOp<"quantized_matmul",
-    !con(RLX_QuantizedFactors, (ins UnitAttr:$packed))> {
+    !con(RLX_QuantizedFactors<RLX_CodeTensor>.operands, (ins UnitAttr:$packed))> {
   let summary = "A linear layer on integer codes";
   let description = [{
-    `(input - input_zero) @ transpose(weights)`, which is exact in `i32`, times
+    `(input - input_zero) @ transpose(weights)`, which is an exact integer, times
     `weight_scale` and `input_scale`. A `weight_scale` of rank 2 has a scale for each block
     along `K`, and the blocks' sums are then added as floats. With `packed`, the weights are
     signed codes of four bits, as `quantize` packs them.
@@ -76,6 +78,7 @@ def RLX_QuantizedMatmulOp : RLX_KeywordOp<"quantized_matmul",
     - (C2) `input_scale` and `input_zero` broadcast to `[..., 1]`. `weight_scale` broadcasts to
       `[N]`, or has rank 2 and suits `[N, K]` as for `quantize`.
     - (C3) `input_zero` has the input's element type, and the scales have the result's.
+    - (C4) For an input of 16 bits, `weight_scale` has rank 2.
 
     ```mlir
     %y = rlx.quantized_matmul %x, %xs, %xz, %w, %ws
@@ -86,7 +89,7 @@ def RLX_QuantizedMatmulOp : RLX_KeywordOp<"quantized_matmul",
 }
 
 def RLX_QuantizedConvOp : RLX_KeywordOp<"quantized_conv",
-    !con(RLX_QuantizedFactors, RLX_Conv2dAttrs)> {
+    !con(RLX_QuantizedFactors<RLX_ByteCodeTensor>.operands, RLX_Conv2dAttrs)> {
   let summary = "A planar convolution on codes of 8 bits";
   let description = [{
     The `conv` of `input - input_zero` and `weights`, which is exact in `i32`, times

@@ -25,6 +25,10 @@ def RLX_Dialect : Dialect {
     "::mlir::StringAttr":$name,
     // A unit, or the position of the result that is to be written there.
     "::mlir::Attribute":$donated,
+    // On an argument that is donated: the position of the result that is its
+    // value in the next call. The second says that its first value is all zeros.
+    "::mlir::IntegerAttr":$state,
+    "::mlir::UnitAttr":$zeros,
     "::mlir::TypeAttr":$holds,
     // On an argument of a region: it has the same value in every call.
     "::mlir::UnitAttr":$weight,

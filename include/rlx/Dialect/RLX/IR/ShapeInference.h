@@ -101,6 +101,8 @@ public:
   LogicalResult addResult(ArrayRef<Index> shape, Type elementType = nullptr);
   /// Declares a result with the type and shape of `tensor`.
   LogicalResult addResultLike(Value tensor);
+  /// As the op's type for a result has it. Dynamic if there is no op yet.
+  Index getDeclaredExtent(unsigned result, int64_t axis) const;
 
   ArrayRef<Shape> getResultShapes() const { return resultShapes; }
   SmallVector<Type> getResultTypes() const;

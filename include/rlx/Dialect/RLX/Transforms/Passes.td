@@ -56,6 +56,8 @@ def RaisePass : Pass<"rlx-raise", "ModuleOp"> {
     - `attention`, with its axes in any order, grouped heads, a scale, a soft cap, and a mask
       or a bias. It gets a `fill`, and so means just what the program did. A
       mask of iotas on static extents becomes `causal` or `sliding_window`.
+    - An attention to two caches that `update_slice` has written from one position on, with
+      such a mask from that position, as two `kv_append` and an attention to their prefixes.
 
     Expects canonical IR after CSE. A module that has been legalized is left
     alone.
@@ -74,7 +76,7 @@ def QuantizePass : Pass<"rlx-quantize", "ModuleOp"> {
     of `f32`, and the layers' names as bytes, each followed by a zero.
   }];
   let options = [
-    Option<"mode", "mode", "std::string", "\"int8\"", "The type of the weights' codes: `int8` or `int4`">,
+    Option<"mode", "mode", "std::string", "\"int8\"", "The weights' codes: `int8`, `int8-blocks` or `int4`">,
     ListOption<"weights", "weights", "std::string", "The arguments that are weights">,
     ListOption<"keep", "keep", "std::string", "The layers that stay as they are">,
     Option<"measure", "measure", "bool", "false", "Return the errors">,

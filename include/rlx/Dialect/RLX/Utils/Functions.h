@@ -42,6 +42,9 @@ private:
 /// The target whose region `function` is; null if it is none.
 StringAttr getRegionTarget(func::FuncOp function);
 
+/// Makes each state a plain argument, for a pass that changes the results.
+void forgetStates(func::FuncOp function);
+
 } // namespace mlir::rlx
 
 #endif // RLX_DIALECT_RLX_UTILS_FUNCTIONS_H

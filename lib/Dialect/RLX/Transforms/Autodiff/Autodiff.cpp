@@ -114,6 +114,7 @@ static LogicalResult addGradientResults(func::FuncOp function,
         attributes.getDictionary(function.getContext()));
   }
   terminator->insertOperands(1, *gradients);
+  forgetStates(function);
   for (Operation *op : superseded)
     op->erase();
   (void)runRegionDCE(rewriter, function.getBody());
