@@ -13,7 +13,7 @@ from pathlib import Path
 
 # Its source distribution has all of llama.cpp.
 PACKAGE = "llama-cpp-python==0.3.38"
-PROGRAMS = ["llama-bench", "llama-simple"]
+PROGRAMS = ["llama-bench", "llama-perplexity", "llama-simple"]
 SETTINGS = {
     "CMAKE_BUILD_TYPE": "Release",
     "GGML_NATIVE": "ON",

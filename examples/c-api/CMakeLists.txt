@@ -9,5 +9,8 @@ endif()
 add_executable(example-run run.c)
 target_link_libraries(example-run PRIVATE RLX::Runtime)
 
+add_executable(example-generate generate.c)
+target_link_libraries(example-generate PRIVATE RLX::Runtime)
+
 add_executable(example-graph graph.c)
 target_link_libraries(example-graph PRIVATE RLX::Compiler)

@@ -4,11 +4,23 @@
 #include "Lowerings.h"
 #include "rlx/Conversion/RLXToLinalg/Scalars.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace mlir::rlx;
 using exec::BlockMatmulOp;
 
 static constexpr int64_t kWidth = BlockMatmulOp::kWidth;
+
+/// A constant may have been lowered already, to a loop that yields it.
+static bool isZero(Value tensor) {
+  if (auto cast = tensor.getDefiningOp<UnrealizedConversionCastOp>())
+    tensor = cast.getOperand(0);
+  if (auto loop = tensor.getDefiningOp<linalg::GenericOp>())
+    tensor = loop.getBody()->back().getOperand(0);
+  return matchPattern(tensor, m_Zero());
+}
 
 static bool hasKernel(QuantizedMatmulOp op) {
   RankedTensorType weights = op.getWeights().getType(),
@@ -20,9 +32,9 @@ static bool hasKernel(QuantizedMatmulOp op) {
   int64_t columns = weights.getDimSize(0),
           depth = weights.getDimSize(1) * (op.getPacked() ? 2 : 1);
   RankedTensorType x = op.getInput().getType();
-  bool fitsWords = x.getElementType().isInteger(8) ||
-                   (!isUnsigned(x.getElementType()) &&
-                    getConstantIndex(op.getInputZero()) == 0);
+  bool fitsWords =
+      x.getElementType().isInteger(8) ||
+      (!isUnsigned(x.getElementType()) && isZero(op.getInputZero()));
   return fitsWords && x.getShape().back() == depth && columns > 1 &&
          scale.getDimSize(0) == columns &&
          depth / scale.getDimSize(1) % BlockMatmulOp::kDepth == 0;

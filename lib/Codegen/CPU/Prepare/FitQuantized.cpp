@@ -51,9 +51,10 @@ struct FitQuantized final : rlx::impl::FitQuantizedPassBase<FitQuantized> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
       op->removeDiscardableAttr(exec::kPairsFitAttr);
-      if (auto matmul = dyn_cast<QuantizedMatmulOp>(op))
-        fit(matmul, -1, /*mayPad=*/!matmul.getPacked() &&
-                            getRank(matmul.getWeightScale()) < 2);
+      // Weights in blocks are multiplied by words, which have either sign.
+      if (auto matmul = dyn_cast<QuantizedMatmulOp>(op);
+          matmul && getRank(matmul.getWeightScale()) < 2)
+        fit(matmul, -1, /*mayPad=*/!matmul.getPacked());
       else if (auto conv = dyn_cast<QuantizedConvOp>(op))
         fit(conv, 1, /*mayPad=*/conv.getGroups() == 1);
     });

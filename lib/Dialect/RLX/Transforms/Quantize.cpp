@@ -2,6 +2,8 @@
 
 #include "rlx/Dialect/RLX/Transforms/Passes.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 namespace mlir::rlx {
 #define GEN_PASS_DEF_QUANTIZEPASS
 #include "rlx/Dialect/RLX/Transforms/Passes.h.inc"
@@ -194,6 +196,9 @@ struct Quantize final : rlx::impl::QuantizePassBase<Quantize> {
       Formula f(rewriter, op);
       (void)f.define(lookUpInCodes(f, op));
     }
+    // CSE would keep the old casts of the weights, which may all come first and
+    // then be in memory at once.
+    (void)runRegionDCE(rewriter, function->getBody());
     return success();
   }
 
