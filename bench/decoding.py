@@ -1,134 +1,151 @@
-"""Times decoding beside llama.cpp, on the published weights at each width."""
+"""Generates text beside llama.cpp at each width of the weights, and under `torch.compile`."""
 
 from __future__ import annotations
 
 import functools
 import itertools
 import json
-import math
 import os
+import shutil
 import statistics
-import subprocess
-import time
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from pydoc_data.topics import topics
+from typing import Any
+from unittest import mock
 
-import gguf
 import numpy as np
-from safetensors.numpy import load_file
+import torch
+import transformers as hf
+from gguf import GGMLQuantizationType as Kind
 
 import chat
-from llama import Llama
-from llama_cpp_build import build_llama_cpp
-from peak import measure_peak
-from timing import compare, print_header, print_row, take_rounds, time_calls
+import exported
+import llama_cpp
+import rlx
+from timing import compare, print_header, print_row, take_rounds, time_process
 
-TOKENS = 128
-PROMPT = "The capital of France is"
-TEXT = """A compiler translates a program from one language into another. It first reads the text
-and builds a tree, and then checks that every name is declared and every type agrees. Most of its
-time goes into optimization: it removes work that is repeated, moves computations out of loops, and
-chooses the registers that will hold each value. At last it writes machine code, which a linker
-joins with libraries."""
 # llama.cpp gets the fastest of its formats of each width.
-KINDS = {"bf16": ["BF16", "F16"], "int8": ["Q8_0"]}
+KINDS = {None: [Kind.BF16, Kind.F16], "int8": [Kind.Q8_0], "int4": [Kind.Q4_0]}
+# What SmolLM2-360M has in place of the smaller one's.
+LARGER = {"hidden_size": 960, "intermediate_size": 2560, "num_hidden_layers": 32}
+LARGER |= {"num_attention_heads": 15, "num_key_value_heads": 5}
+PASSAGES, LENGTH = 8, 512
+PROMPT = "The capital of France is"
 
 
-def write_gguf(source: Path, path: Path, kind: gguf.GGMLQuantizationType) -> None:
-    config = json.loads((source / "config.json").read_text())
-    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(heads["q_proj"])
-    writer.add_head_count_kv(heads["k_proj"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    pieces = json.loads((source / "tokenizer.json").read_text())["model"]
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(pieces["vocab"], key=pieces["vocab"].get))
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in pieces["merges"]])
-    writer.add_add_bos_token(False)
-
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, stored in load_file(source / "model.safetensors").items():
-        weight, theirs = stored.astype(np.float32), names.get_name(name, [".weight"])
-        assert theirs
-        if count := heads.get(name.split(".")[-2]):
-            # It rotates neighbouring channels, and not halves.
-            halves = weight.reshape(count, 2, -1, weight.shape[1])
-            weight = halves.swapaxes(1, 2).reshape(weight.shape)
-        if weight.ndim == 2:
-            writer.add_tensor(theirs, gguf.quantize(weight, kind), raw_dtype=kind)
-        else:
-            writer.add_tensor(theirs, weight)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+def save_model(folder: Path, is_larger: bool = False) -> Path:
+    model: Any = hf.AutoModelForCausalLM.from_pretrained(chat.MODEL_NAME, dtype="auto")
+    if is_larger:
+        torch.manual_seed(0)
+        config = type(model.config)(**model.config.to_dict() | LARGER)
+        model = type(model)(config).to(model.dtype)
+    path = folder / ("360M" if is_larger else "135M")
+    model.save_pretrained(path)
+    hf.AutoTokenizer.from_pretrained(chat.MODEL_NAME).save_pretrained(path)
+    return path
 
 
-def time_llama_cpp(path: Path) -> float:
-    """Tokens per second, with the better of its two kinds of attention."""
-    flags = f"-p 0 -n {TOKENS} -t {len(os.sched_getaffinity(0))} -r 1 -fa 0,1 -o json".split()
-    command = [str(build_llama_cpp() / "llama-bench"), "-m", str(path), *flags]
-    output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
-    return float(max(run["avg_ts"] for run in json.loads(output)))
+def convert(source: Path) -> Iterator[tuple[str | None, Path, list[Path]]]:
+    """For each width, RLX's folder and llama.cpp's files."""
+    for width, kinds in KINDS.items():
+        files = [llama_cpp.write_gguf(source, source.parent / kind.name, kind) for kind in kinds]
+        yield width, exported.export(exported.Options(str(source), width)), files
 
 
-def time_rlx(model: Llama) -> float:
-    model.position, start = 0, time.perf_counter()
-    for _ in itertools.islice(model.generate([1]), TOKENS):
-        pass
-    return TOKENS / (time.perf_counter() - start)
+def compare_speeds(state: rlx.State, files: list[Path], rounds: int) -> list[str]:
+    cells = []
+    for ours, counts in [
+        (chat.time_prompt, (chat.PROMPT_TOKENS, 0)),
+        (chat.time_generation, (0, chat.NEW_TOKENS)),
+    ]:
+        peers = [
+            functools.partial(llama_cpp.measure_speed, file, *counts, uses_flash)
+            for file, uses_flash in itertools.product(files, (False, True))
+        ]
+        turns = max(peers, key=lambda peer: peer()), functools.partial(ours, state)
+        cells += compare(*take_rounds(turns, rounds, patience=10))
+    return cells
+
+
+def check_same_model(source: Path, state: rlx.State, file: Path) -> None:
+    tokenizer: Any = hf.AutoTokenizer.from_pretrained(source)
+    ours = tokenizer.decode([*itertools.islice(chat.generate(state, tokenizer.encode(PROMPT)), 2)])
+    theirs = llama_cpp.run("simple", file, "-n", 2, PROMPT)
+    assert theirs.strip() == PROMPT + ours, (theirs, ours)
+
+
+class Reference:
+    """The model in `f32`, on passages of Python's manual. Each engine is held to its own."""
+
+    def __init__(self, source: Path) -> None:
+        text, self.logits = source.parent / "text", source.parent / "logits"
+        names = ["naming", "objects", "execmodel", "exceptions", "truth", "import"]
+        text.write_text(" ".join(" ".join(topics[name] for name in names).split()))
+        exact = llama_cpp.write_gguf(source, source.parent / "F32", Kind.F32)
+        self.tokens = llama_cpp.write_logits(exact, text, self.logits, PASSAGES, LENGTH).astype(int)
+        self.wanted = np.arange(LENGTH // 2, LENGTH - 1)
+        model: Any = hf.AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+        with torch.no_grad():
+            rows = [model(torch.tensor(x)[None]).logits[0, self.wanted] for x in self.tokens]
+        self.expected = [row.log_softmax(1) for row in rows]
+
+    def measure(self, state: rlx.State) -> float:
+        means = []
+        for tokens, expected in zip(self.tokens, self.expected, strict=True):
+            state.reset()
+            got = torch.from_numpy(state(tokens, self.wanted)).log_softmax(1)
+            means.append(float((expected.exp() * (expected - got)).sum(1).mean()))
+        return statistics.mean(means)
+
+
+def time_start(source: Path, width: str | None, kept: Path) -> list[str]:
+    flags = ["--model", source, "--tokens=1", *[f"--quantize={width}"] * bool(width)]
+    runs = [time_process(sys.executable, chat.__file__, *flags) for _ in range(5)]
+    weights = (kept / "model.safetensors").stat().st_size / 1e6
+    seconds, peak = statistics.median(x.seconds for x in runs), max(x.peak_megabytes for x in runs)
+    return [f"{seconds:.2f}", f"{weights:.0f}", f"{peak:.0f}"]
 
 
 def bench_decoding(folder: Path, rounds: int) -> None:
-    source = chat.download()
-    tokenizer = chat.load_tokenizer(source)
-    models = {name: Llama(source, 512, int8=name == "int8") for name in KINDS}
-    peak = measure_peak(folder, "readAll")
-    print_header(
-        "weights", "llama.cpp tokens/s", "RLX tokens/s", "speed ratio", f"of {peak:.0f} GB/s"
-    )
-    for name, model in models.items():
-        for kind in KINDS[name]:
-            write_gguf(source, folder / kind, gguf.GGMLQuantizationType[kind])
-        path = max((folder / kind for kind in KINDS[name]), key=time_llama_cpp)
-        ours = tokenizer.decode(
-            [*itertools.islice(model.generate(tokenizer.encode(PROMPT).ids), 2)]
-        )
-        command = [str(build_llama_cpp() / "llama-simple"), "-m", str(path), "-n", "2", PROMPT]
-        theirs = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
-        assert theirs.strip() == PROMPT + ours, (theirs, ours)
-        turns = functools.partial(time_llama_cpp, path), functools.partial(time_rlx, model)
-        speeds = take_rounds(turns, rounds, patience=60)
-        size = sum(
-            math.prod(shape) * np.dtype(kind).itemsize for shape, kind in model.types.values()
-        )
-        share = statistics.median(speeds[1]) * size / 1e9 / peak
-        print_row(f"{name}, {path.name}", *compare(*speeds), f"{share:.0%}")
+    llama_cpp.build_llama_cpp()
+    columns = [
+        ["llama.cpp", "RLX", "ratio"][i] + f", {x}" for x in ("prompt", "new") for i in range(3)
+    ]
+    print_header("model", "weights", *columns)
+    errors, starts = [], []
+    for is_larger in False, True:
+        source = save_model(folder, is_larger)
+        reference = None if is_larger else Reference(source)
+        with mock.patch.dict(os.environ, RLX_CACHE_DIR=str(folder)):
+            for width, kept, files in convert(source):
+                state, label = rlx.load(kept / "model.rlx").new_state(), width or "16 bits"
+                if reference and not width:
+                    check_same_model(source, state, files[0])
+                print_row(source.name, label, *compare_speeds(state, files, rounds))
+                if reference and width:
+                    theirs = llama_cpp.measure_divergence(files[0], reference.logits, LENGTH)
+                    errors.append([label, f"{theirs:.4f}", f"{reference.measure(state):.4f}"])
+                starts.append([source.name, label, *time_start(source, width, kept)])
+                shutil.rmtree(kept)
+    print_header("weights", "llama.cpp, mean KL in nats", "RLX")
+    for row in errors:
+        print_row(*row)
+    print_header("model", "weights", "second start, s", "weights, MB", "peak, MB")
+    for row in starts:
+        print_row(*row)
 
-    tokens, logits = tokenizer.encode(TEXT.replace("\n", " ")).ids, []
-    for model in models.values():
-        model.position = 0
-        logits.append(np.stack([model.step(token) for token in tokens[:-1]]))
-    exact, short = (x - np.logaddexp.reduce(x, 1, keepdims=True) for x in logits)
-    perplexities = [f"{np.exp(-x[range(len(x)), tokens[1:]].mean()):.2f}" for x in (exact, short)]
-    print_header("int8 on a paragraph", "mean KL, nats", "same top token", "perplexity")
-    print_row(
-        f"{len(exact)} tokens",
-        f"{(np.exp(exact) * (exact - short)).sum(1).mean():.4f}",
-        f"{(exact.argmax(1) == short.argmax(1)).mean():.0%}",
-        " to ".join(perplexities),
-    )
 
-    def time_step(model: Llama) -> float:
-        return time_calls(lambda: (setattr(model, "position", 50), model.step(1)))  # type: ignore[func-returns-value]
-
-    both = models["bf16"], Llama(source, 5120)
-    times = take_rounds([functools.partial(time_step, model) for model in both], rounds)
-    print_header("a step at position 50", "cache of 512 ms", "cache of 5,120 ms", "time ratio")
-    print_row("bf16", *compare(*times))
+def bench_generate(folder: Path, _: int) -> None:
+    print_header("engine", "cache", "s for each prompt", "graphs after each", "peak MB")
+    for cache in "dynamic", "static":
+        answers = []
+        for engine in "eager", "rlx":
+            script = Path(__file__).with_name("generating.py")
+            done = time_process(sys.executable, script, engine, cache, cwd=folder)
+            seconds, graphs, tokens = zip(*json.loads(done.output.splitlines()[-1]), strict=True)
+            cells = ", ".join(f"{x:.1f}" for x in seconds), ", ".join(map(str, graphs))
+            print_row(engine, cache, *cells, f"{done.peak_megabytes:.0f}")
+            answers.append(tokens)
+        assert answers[0] == answers[1]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import resource
 import sys
 import time
 from typing import Any
@@ -29,8 +28,7 @@ def main(engine: str, cache: str) -> None:
         )
         graphs = torch._dynamo.utils.counters["stats"]["unique_graphs"]
         rows.append([time.perf_counter() - start, graphs, tokens.tolist()])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    print(json.dumps({"prompts": rows, "peak": peak}))
+    print(json.dumps(rows))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import threadpoolctl
 import bert
 import model as gpt2
 from calls import bench_call
-from decoding import bench_decoding
+from decoding import bench_decoding, bench_generate
 from footprint import bench_footprint
 from growth import bench_depth, bench_endurance
 from loops import bench_row_update, bench_scan
@@ -102,6 +102,7 @@ OTHERS = [
     bench_startup,
     bench_onnx,
     bench_decoding,
+    bench_generate,
     bench_footprint,
     bench_depth,
     bench_endurance,

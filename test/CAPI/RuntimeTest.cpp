@@ -114,3 +114,35 @@ TEST(Homes, TakeTheResultsOrAreRefused) {
   EXPECT_EQ(squareInto(input, all.subspan(17, 3)), unfit);
   EXPECT_EQ(squareInto(input, all.subspan(16, 3), /*isWritable=*/false), unfit);
 }
+
+TEST(RuntimeAPI, KeepsAStateThatOutlivesItsProgram) {
+  Owned<RlxProgram> program = load(R"(
+    !t = tensor<1xf32>
+    func.func @main(%x: !t, %sum: !t {rlx.state = 0, rlx.zeros}) -> (!t, !t) {
+      %y = rlx.binary add %sum, %x : !t, !t -> !t
+      return %y, %sum : !t, !t
+    })");
+  EXPECT_EQ(rlxProgramGetNextValue(program.get(), 0), -1);
+  EXPECT_EQ(rlxProgramGetNextValue(program.get(), 1), 0);
+  RlxState *made = nullptr;
+  ASSERT_EQ(describe(rlxStateCreate(program.get(), &made)), "");
+  Owned<RlxState> state(made, rlxStateDestroy);
+  program.reset();
+  auto add = [&](float x) {
+    RlxVector *inputs = nullptr, *results = nullptr;
+    RlxArray *before = nullptr;
+    EXPECT_EQ(describe(rlxVectorSetValue(&inputs, wrap({&x, 1}).get())), "");
+    EXPECT_EQ(describe(rlxStateRun(state.get(), inputs, &results)), "");
+    EXPECT_EQ(rlxVectorGetSize(results), 1U);
+    EXPECT_EQ(describe(rlxVectorGet(results, 0, &before)), "");
+    rlxVectorDestroy(inputs);
+    rlxVectorDestroy(results);
+    return view(Owned<RlxArray>(before, rlxArrayDestroy))[0];
+  };
+  EXPECT_EQ(add(2), 0);
+  EXPECT_EQ(add(3), 2);
+  EXPECT_EQ(add(0), 5);
+  EXPECT_EQ(describe(rlxStateReset(state.get())), "");
+  EXPECT_EQ(add(1), 0);
+  EXPECT_EQ(describe(rlxStateReset(nullptr)), "the state is empty");
+}

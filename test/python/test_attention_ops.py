@@ -21,13 +21,14 @@ class Attention:
     softcap: float | None = None
     fill: float | None = None
     dtype: object = "f4"
+    channels: tuple = (8, 3)
 
     def swap(self, x):
         return x.swapaxes(1, 2) if self.layout == "bshd" else x
 
     def operands(self):
-        (h, hk), (sq, sk) = self.heads, self.lengths
-        shapes = [(2, h, sq, 8), (2, hk, sk, 8), (2, hk, sk, 3), (2, h, sq, 3)]
+        (h, hk), (sq, sk), (d, dv) = self.heads, self.lengths, self.channels
+        shapes = [(2, h, sq, d), (2, hk, sk, d), (2, hk, sk, dv), (2, h, sq, dv)]
         return [self.swap(random(shape, self.dtype, i)) for i, shape in enumerate(shapes)]
 
     def masks(self):
@@ -37,7 +38,7 @@ class Attention:
         kept = random((self.heads[0], *self.lengths), bool)
         kept[0, 0] = False
         if self.kind == "bias":
-            return [np.where(kept, random(kept.shape), np.float32(-np.inf))]
+            return [np.where(kept, random(kept.shape), -np.inf).astype(self.dtype)]
         return [kept] * (self.kind == "boolean")
 
     def attributes(self):
@@ -49,7 +50,7 @@ class Attention:
     def __call__(self, q, k, v):
         (h, hk), (sq, sk) = self.heads, self.lengths
         k, v = (jnp.repeat(self.swap(x), h // hk, 1) for x in (k, v))
-        s = self.swap(q) @ k.mT * (self.scale or 8**-0.5)
+        s = self.swap(q) @ k.mT * (self.scale or self.channels[0] ** -0.5)
         if self.softcap:
             s = self.softcap * jnp.tanh(s / self.softcap)
         behind = np.arange(sk - sq, sk)[:, None] - np.arange(sk)
@@ -93,8 +94,15 @@ def test_attention(case):
         check(op, [*inputs, dy, *case.masks()], expected)
 
 
-# From 8 queries on there is a fused kernel, which takes the keys 64 at a time.
+# A few queries go one at a time, and more take the keys 64 at a time.
 LONG_CASES = [
+    Attention("causal", lengths=(1, 700), channels=(64, 150)),
+    Attention("causal", "bshd", lengths=(2, 300), fill=-1.0, channels=(21, 64)),
+    Attention("causal", lengths=(2, 1)),
+    Attention("sliding_window", lengths=(2, 40), channels=(40, 1), dtype="f2"),
+    Attention("bias", lengths=(2, 37), softcap=1.5, dtype=BF16),
+    Attention("key_padding", lengths=(1, 70), fill=-1e30),
+    Attention(lengths=(1, 0), fill=-1.0),
     Attention(lengths=(8, 1)),
     Attention(lengths=(9, 0), fill=-1.0),
     Attention("causal", "bshd", lengths=(197, 197)),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import rlx
 from checkout import host_has
 from harness import BF16, assert_close, random, run, tensor_type
 from oracle import check, check_text
@@ -182,3 +183,39 @@ def test_the_deepest_sum_fits():
     op = "rlx.quantized_matmul %0, %1, %2, %3, %4 : {all} -> {r}"
     inputs = [x, np.float32(1), np.uint8(0), w, np.float32(1)]
     check_text(op, inputs, np.full((2, 4), -255 * 128 * 65536, "f4"))
+
+
+@pytest.mark.parametrize("target", PROCESSORS)
+@pytest.mark.parametrize("is_packed", [False, True], ids=["bytes", "packed"])
+@pytest.mark.parametrize(
+    ("depth", "block", "columns"), [(192, 32, 83), (128, 64, 2), (32, 32, 400)]
+)
+def test_words_times_blocks(tmp_path, target, is_packed, depth, block, columns):
+    """A row has the same bits alone, where it streams the weights, and among many."""
+    x, w = draw((150, depth), "i2"), draw((columns, depth), "i1", 1) >> 4 * is_packed
+    x[0], w[0] = x.min(), w.min()
+    scale, bits = random((columns, depth // block)), w.view("u1")
+    expected = (x @ (w * scale.astype("f8").repeat(block, 1)).T).astype("f4")
+    stored = bits[:, ::2] & 15 | bits[:, 1::2] << 4 if is_packed else w
+    types = f"tensor<?x{depth}xi16>", tensor_type(stored), tensor_type(scale)
+    text = """func.func @main(%x: {0}, %w: {1}, %s: {2}) -> {y} {{
+      %one = rlx.constant dense<1.0> : tensor<f32>
+      %zero = rlx.constant dense<0> : tensor<i16>
+      %y = rlx.quantized_matmul %x, %one, %zero, %w, %s {packed}
+          : {0}, tensor<f32>, tensor<i16>, {1}, {2} -> {y}
+      return %y : {y} }}"""
+    path = tmp_path / "m.mlir"
+    path.write_text(text.format(*types, y=f"tensor<?x{columns}xf32>", packed="packed" * is_packed))
+    program = rlx.load(path, parameters={"arg1": stored, "arg2": scale}, target=target)
+    whole = program(x)
+    assert_close(whole, expected)
+    for rows in 0, 1, 3, 7:
+        assert program(x[:rows]).tolist() == whole[:rows].tolist()
+
+
+def test_words_with_a_zero_point():
+    x, w, scale = draw((3, 64), "u2"), draw((20, 64), "i1"), random((20, 2))
+    expected = (x - 9.0) @ (w * scale.repeat(32, 1)).T
+    for codes, zero in (x, np.uint16(9)), ((x - 32768.0).astype("i2"), np.int16(9 - 32768)):
+        inputs = [codes, np.float32(1), zero, w, scale]
+        check("quantized_matmul", inputs, expected.astype("f4"), runs=STATIC)

@@ -1,6 +1,5 @@
 """`quantize=`, by every way in."""
 
-import copy
 import re
 from pathlib import Path
 
@@ -57,7 +56,7 @@ def test_a_layer_follows_its_formula(target):
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize("mode", ["int8", "int4"])
+@pytest.mark.parametrize("mode", ["int8", "int8-blocks", "int4"])
 def test_what_is_not_finite_spoils_only_its_row(mode, bad):
     model, x = nn.Linear(32, 8), torch.randn(3, 32)
     compiled = compile_quantized(model, quantize=mode)
@@ -76,20 +75,28 @@ def test_any_number_of_rows(dtype):
         assert 3e-3 < measure(compiled(x), model(x)) < 2e-2
 
 
+@pytest.mark.parametrize("size", [1e-30, 1, 1e30])
+@pytest.mark.parametrize(("mode", "levels"), [("int8-blocks", 127), ("int4", 8)])
+def test_blocks_lose_no_more_than_plain_rounding(mode, levels, size):
+    model = nn.Linear(96, 50, bias=False)
+    model.weight.normal_()[3, :32] = 0
+    blocks = model.weight.view(-1, 32).double()
+    scales = blocks.gather(1, blocks.abs().argmax(1, keepdim=True)) / -levels
+    plain = (blocks / scales).round().clamp(max=2 * (levels > 8) + levels - 1).nan_to_num() * scales
+    model.weight *= size
+    held = compile_quantized(model, quantize=mode)(torch.eye(96)).T.reshape(-1, 32).double() / size
+    assert 0.7 < (held - blocks).norm() / (plain - blocks).norm() < (1 if levels == 8 else 1.03)
+    assert max(len(block.unique()) for block in held) <= 2 * levels
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-def test_int4_is_the_model_with_rounded_weights(dtype):
+@pytest.mark.parametrize(("mode", "error"), [("int8-blocks", 0.015), ("int4", 0.15)])
+def test_blocks_with_any_number_of_rows(mode, error, dtype):
     model = nn.Sequential(make_mlp(), nn.Linear(30, 8)).to(dtype)
-    model[0][0].weight[3, :32] = 0
-    rounded = copy.deepcopy(model)
-    for layer in rounded[0][::2]:
-        blocks = layer.weight.float().view(-1, 32)
-        scales = blocks.gather(1, blocks.abs().argmax(1, keepdim=True)) / -8
-        codes = (blocks / scales).round().clamp(-8, 7).nan_to_num()
-        layer.weight.copy_((codes * scales).view_as(layer.weight))
-    compiled = compile_quantized(model, dynamic=True, quantize="int4")
+    compiled = compile_quantized(model, dynamic=True, quantize=mode)
     for rows in 5, 1, 300:
         x = torch.randn(2, rows, 64).to(dtype)
-        assert measure(compiled(x), rounded(x)) < measure(model(x), rounded(x)) / 2
+        assert error / 20 < measure(compiled(x), model(x)) < error
 
 
 def test_a_convnet():
@@ -260,7 +267,7 @@ def test_refusals(tmp_path):
     rlx.torch.export(model, [x], tmp_path / "other.rlx")
     given = {"parameters": tmp_path / "m.safetensors", "quantize": "int8"}
     for name, options, message in [
-        ("m.mlir", given | {"quantize": "int7"}, "expected 'int8' or 'int4'"),
+        ("m.mlir", given | {"quantize": "int7"}, "expected 'int8', 'int8-blocks' or 'int4'"),
         ("m.mlir", given | {"keep_float": "wieght"}, "no weight has 'wieght' in its name"),
         ("m.mlir", {"keep_float": "0"}, "'keep_float' needs 'quantize'"),
         ("m.mlir", {"quantize": "int8"}, "nothing to quantize.*give the parameters"),

@@ -280,17 +280,20 @@ def test_update_slice(check):
     check("rlx.update_slice %0, %1 at [3, 2, 1] : {all}", [x, block], expected)
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((1, 6, 19), 1), ((2, 3, 6, 4), 2), ((1, 3), 0)])
+@pytest.mark.parametrize(
+    ("shape", "axis", "count"),
+    [((1, 6, 19), 1, 1), ((2, 3, 6, 4), 2, 1), ((1, 3), 0, 1), ((2, 7, 4), 1, 3)],
+)
 @pytest.mark.parametrize(
     ("position", "constant"), [(0, True), (4, True), (4, False), (-3, False), (77, False)]
 )
-def test_kv_append(target, shape, axis, position, constant):
-    slot = min(max(position, 0), shape[axis] - 1)
+def test_kv_append(target, shape, axis, count, position, constant):
+    slot = min(max(position, 0), shape[axis] - count)
     cache = random(shape)
-    row = random(np.take(cache, [0], axis).shape, seed=1)
+    row = random(np.take(cache, range(count), axis).shape, seed=1)
     updated = cache.copy()
-    updated[(slice(None),) * axis + (slice(slot, slot + 1),)] = row
-    prefix = np.take(updated, range(slot + 1), axis)
+    updated[(slice(None),) * axis + (slice(slot, slot + count),)] = row
+    prefix = np.take(updated, range(slot + count), axis)
     extents = ["?" if a == axis and not constant else str(n) for a, n in enumerate(prefix.shape)]
     c, r, p = tensor_type(cache), tensor_type(row), f"tensor<{'x'.join(extents)}xf32>"
     text = f"""

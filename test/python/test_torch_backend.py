@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -160,3 +161,42 @@ def test_a_view_whose_offset_depends_on_data():
     x, run = torch.randn(3, 7), compiled(function, options={"fallback": False})
     for start in torch.tensor([4, -6]):
         assert_close(run(x, start), function(x, start))
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=str)
+def test_a_cache_is_updated_in_place(order):
+    def step(cache, position, row):
+        before = cache.sum(0)
+        cache.index_copy_(0, torch.arange(len(row)) + position, row)
+        position += len(row)
+        return before, cache.sum(0), cache[1]
+
+    def note_copy(to, source):
+        copied.append(None if to.is_set_to(source) else to.shape)
+        return torch._C.TensorBase.copy_(to, source)
+
+    compiled, copied = torch.compile(step, backend="rlx", fullgraph=True), []
+    ours, theirs = ([torch.ones(64, 64).permute(order), torch.tensor(1)] for _ in range(2))
+    for row in torch.randn(3, 2, 64):
+        with mock.patch.object(torch.Tensor, "copy_", new=note_copy):
+            got = compiled(*ours, row)
+        torch.testing.assert_close([*got, *ours], [*step(*theirs, row), *theirs])
+    assert order == (1, 0) or (None in copied and (64, 64) not in copied)
+    with pytest.raises(rlx.Error, match="starts at 63, but fits only up to 62"):
+        compiled(ours[0], torch.tensor(63), row)
+
+
+def test_inputs_that_are_overwritten_may_trade_values():
+    def step(a, b, c):
+        old, new = a.clone(), c + 1
+        a.copy_(b)
+        b.copy_(old)
+        c.copy_(new)
+        return old, new
+
+    ours = [torch.randn(3, 5) for _ in range(3)]
+    theirs = copy.deepcopy(ours)
+    got, expected = torch.compile(step, backend="rlx", fullgraph=True)(*ours), step(*theirs)
+    for x in *ours, *theirs:
+        x.neg_()
+    torch.testing.assert_close([*got, *ours], [*expected, *theirs])

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch import config as aot_config
-from torch._functorch._aot_autograd.schemas import SerializableAOTDispatchCompiler
+from torch._functorch._aot_autograd.schemas import OutputType, SerializableAOTDispatchCompiler
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._guards import TracingContext
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
 import rlx
 from rlx._error import Error
@@ -23,6 +23,7 @@ from rlx._program import Quantization, StrPath
 from rlx.torch._decompositions import get_training_decompositions
 from rlx.torch._graph import CompiledGraph, Fallback, listener
 from rlx.torch._layers import find_inputs
+from rlx.torch._layout import find_base
 from rlx.torch._part import Settings
 from rlx.torch._resize import follow_eager_resizes
 
@@ -53,6 +54,25 @@ class Options(NamedTuple):
         return Options(given.get("target"), flags["freeze"], flags["fallback"], mode, layers)
 
 
+def find_updates(module: GraphModule, metadata: Any) -> dict[Node, Node]:
+    """The inputs that may be overwritten, with their new values, which are the first results."""
+    inputs = module.graph.find_nodes(op="placeholder")
+    results: Any = module.graph.output_node().args[0]
+    changed = metadata.mutated_inp_runtime_indices
+    described = [metadata.input_info[i] for i in changed]
+    # Tokens and subclasses would move the positions, and a backward pass may need an old value.
+    if len(inputs) != len(metadata.input_info) or any(
+        x.requires_grad or x.mutates_metadata or not x.mutates_data for x in described
+    ):
+        return {}
+    # PyTorch makes a result that is an alias of an input anew. No other may become one.
+    others = zip(results[len(changed) :], metadata.output_info, strict=False)
+    aliases = OutputType.alias_of_input, OutputType.is_input
+    kept = {find_base(x) for x, y in others if isinstance(x, Node) and y.output_type not in aliases}
+    pairs = zip(changed, results, strict=False)
+    return {inputs[i]: new for i, new in pairs if find_base(new) not in kept}
+
+
 def compile_forward(
     module: GraphModule, _: object, options: Options, kept: list[int]
 ) -> CompiledGraph:
@@ -63,16 +83,19 @@ def compile_forward(
     context = TracingContext.try_get()
     metadata = context.fw_metadata if context else None
     weights = set(metadata.static_input_indices) if metadata else set()
+    updates = {}
     if metadata:
         weights -= {i for i, given in enumerate(metadata.input_info) if given.mutates_data}
         # One that is being trained is frozen only to be quantized.
         is_trained = any(output.requires_grad for output in metadata.output_info)
         if options.freeze and not options.quantize and is_trained:
             weights -= {i for i, given in enumerate(metadata.input_info) if given.requires_grad}
+        if not is_trained:
+            updates = find_updates(module, metadata)
     inputs = [x for x in module.graph.find_nodes(op="placeholder") if x.users]
     names = tuple(x.name for x in inputs if getattr(x.meta.get("desc"), "idx", None) in kept)
     settings = Settings(options.target, options.freeze, Quantization(options.quantize, names))
-    return CompiledGraph(module, weights, settings, options.fallback)
+    return CompiledGraph(module, weights, settings, options.fallback, updates)
 
 
 def compile_backward(module: GraphModule, _: object, options: Options) -> CompiledGraph:

@@ -136,6 +136,7 @@ class CompiledGraph(OutputCode):
         weights: Collection[int],
         settings: Settings,
         may_fall_back: bool = True,
+        updates: Mapping[Node, Node] | None = None,
     ) -> None:
         # The wrappers of a backward graph copy it, which they would not from the class.
         self._boxed_call = True
@@ -150,6 +151,8 @@ class CompiledGraph(OutputCode):
             eager = draws | self.close_over_items([*reasons, *views])
             split = Split(module, eager) if eager else None
             signatures = self.sign(module, weights, split)
+            if not split:
+                signatures[0].donate(updates or {})
             self.parts, refused = compile_parts(signatures, settings, artifacts)
             if not refused:
                 break

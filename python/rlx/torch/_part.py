@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,10 +53,16 @@ class Part:
     def load(self, artifact: bytes) -> Callable[[list[Any]], list[Any]]:
         kind = FrozenWeights if self.settings.freeze and self.weights else LiveWeights
         names: dict[str, Any] = {"math": math, "torch": torch, "adopt": adopt, "borrow": borrow}
+        names |= {"reclaim": reclaim}
         names |= {"run": kind(artifact, self.weights).run, "constants": self.constants}
         exec(compile(self.source, "<rlx>", "exec"), names)
         call: Callable[[list[Any]], list[Any]] = names["call"]
         return call
+
+
+def reclaim(array: Any, order: list[int] | None, donor: torch.Tensor) -> torch.Tensor:
+    """`donor`, if its new value has been left there. PyTorch then copies nothing."""
+    return donor if array.ctypes.data == donor.data_ptr() else adopt(array, order)
 
 
 def choose_target(module: GraphModule) -> str:
@@ -109,6 +115,16 @@ class Signature:
         }
         computed = [node for node in dict.fromkeys(self.bases.values()) if node.op != "placeholder"]
         self.outputs = [Port(node, choose_order(node)) for node in computed]
+        # The input that a result may be left in.
+        self.donors: dict[Node, Node] = {}
+
+    def donate(self, updates: Mapping[Node, Node]) -> None:
+        """Lets a call overwrite inputs with their new values, which PyTorch would copy there."""
+        orders = {port.node: port.order for port in self.outputs}
+        for port in self.inputs if self.target == "cpu" else ():
+            new = updates.get(port.node)
+            if new in orders and orders[new] == choose_order(port.node) is not None:
+                port.is_donated, self.donors[new] = True, port.node
 
     def choose_base(self, node: Node) -> Node:
         """What a result is made a view of. PyTorch rebuilds aliases from its strides and offset."""
@@ -135,13 +151,15 @@ class Signature:
             value, name = get_value(port.node), f"result{i}"
             names[port.node], order = name, get_permutation(port)
             is_tensor = isinstance(value, torch.Tensor)
-            if is_tensor and self.target == "cpu" and self.symbols.knows(value):
+            donor = self.donors.get(port.node)
+            if is_tensor and self.target == "cpu" and self.symbols.knows(value) and not donor:
                 size, dtype = self.symbols.spell(value.shape), value.dtype
                 make = f"empty_permuted({size}, {order}" if order else f"empty({size}"
                 before.append(f"{name} = torch.{make}, dtype={dtype}, device='cpu')")
                 homes.append(f"borrow({name}, {order})")
                 continue
-            made = f"adopt(others[{len(after)}], {order and invert(order)})"
+            taken = f"others[{len(after)}], {order and invert(order)}"
+            made = f"reclaim({taken}, {names[donor]})" if donor else f"adopt({taken})"
             end = f".to('{value.device}')" if is_tensor else ".item()"
             after.append(f"{name} = {made}{end}")
             homes.append("None")

@@ -148,3 +148,12 @@ func.func @quantized_matmul_c1_sign(%0: tensor<8xi8>, %1: tensor<f32>, %2: tenso
       : tensor<8xi8>, tensor<f32>, tensor<i8>, tensor<3x8xui8>, tensor<f32> -> tensor<3xf32>
   return
 }
+
+// -----
+
+func.func @quantized_matmul_c4_words(%x: tensor<5x8xi16>, %z: tensor<i16>, %w: tensor<3x8xi8>, %s: tensor<f32>) {
+  // expected-error @below {{an input of 16 bits needs a `weight_scale` of rank 2}}
+  %y = rlx.quantized_matmul %x, %s, %z, %w, %s
+      : tensor<5x8xi16>, tensor<f32>, tensor<i16>, tensor<3x8xi8>, tensor<f32> -> tensor<5x3xf32>
+  return
+}

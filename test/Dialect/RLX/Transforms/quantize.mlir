@@ -22,7 +22,7 @@
 
 // INT4: rlx.quantized_matmul {{.*}} packed : {{.*}}, tensor<9x16xui8>, tensor<9x1xf32>
 // MEASURE: func.func @main({{.*}}) -> (tensor<2xf32>, tensor<22xui8>)
-// MODE: cannot quantize to 'int3'; expected int8 or int4
+// MODE: cannot quantize to 'int3'; expected int8, int8-blocks or int4
 func.func @main(%x: tensor<?x32xf32>, %image: tensor<1x8x5x5xf32>,
     %up: tensor<32x9xf32> {rlx.name = "up.weight"}, %down: tensor<9x4xf32> {rlx.name = "down.weight"},
     %w: tensor<2x8x3x3xf32> {rlx.name = "conv.weight"}) -> (tensor<1x2x5x5xf32>, tensor<4x4xf32>) {
