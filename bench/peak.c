@@ -32,15 +32,3 @@ double multiplyAndAdd(const float *data, size_t count, float *out) {
   keep(chains, out);
   return 2.0 * (double)count * CHAINS * BYTES / sizeof(float);
 }
-
-/// Reads `count` numbers, as several streams, and returns the bytes.
-double readAll(const float *data, size_t count, float *out) {
-  Vector chains[CHAINS] = {{0}};
-  size_t length = count * sizeof(float) / BYTES / 4;
-  for (size_t step = 0; step < length; ++step)
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i)
-      chains[i] += ((const Vector *)data)[i * length + step];
-  keep(chains, out);
-  return 4.0 * (double)length * BYTES;
-}

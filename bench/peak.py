@@ -1,4 +1,4 @@
-"""Measures the rates of multiply-adds and of reading memory, on all the cores at once."""
+"""Measures the rate of multiply-adds, on all the cores at once."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def measure_peak(folder: Path, loop: str) -> float:
     function = getattr(ctypes.CDLL(str(library)), loop)
     function.restype = ctypes.c_double
     function.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
-    count = 2**26 if loop == "readAll" else 2**23
+    count = 2**23
     arrays = {core: np.full(count + 1, 0.37, np.float32) for core in os.sched_getaffinity(0)}
 
     def run_on(core: int) -> float:
