@@ -24,6 +24,7 @@ import chat
 import exported
 import llama_cpp
 import rlx
+from llama_cpp_build import build_llama_cpp
 from timing import compare, print_header, print_row, take_rounds, time_process
 
 # llama.cpp gets the fastest of its formats of each width.
@@ -109,7 +110,7 @@ def time_start(source: Path, width: str | None, kept: Path) -> list[str]:
 
 
 def bench_decoding(folder: Path, rounds: int) -> None:
-    llama_cpp.build_llama_cpp()
+    build_llama_cpp()
     columns = [
         ["llama.cpp", "RLX", "ratio"][i] + f", {x}" for x in ("prompt", "new") for i in range(3)
     ]

@@ -80,7 +80,8 @@ def draw_weights(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Array]:
 
 def time_beside_xla(
     name: str, function: Callable[..., Any], inputs: list[Array], folder: Path, rounds: int
-) -> None:
+) -> list[str]:
+    """Prints a row, and returns the cells after its name."""
     arguments = jax.device_put(inputs)
     lowered = jax.jit(function).lower(*arguments)
     xla = lowered.compile()
@@ -88,3 +89,4 @@ def time_beside_xla(
     program.check([np.asarray(result) for result in jax.tree.leaves(xla(*arguments))])
     (cells,) = time_beside([program], lambda: jax.block_until_ready(xla(*arguments)), rounds)
     print_row(name, *cells)
+    return cells

@@ -29,11 +29,11 @@ from photographs import bench_photographs
 from quantized import bench_int8
 from ranking import bench_frozen, bench_networks, bench_threads
 from regression import bench_regression
+from scientific import bench_scientific
 from serving import bench_operators
 from startup import bench_startup
 from timing import compare, print_header, print_row, take_rounds
 from training import bench_training
-from untuned import bench_untuned
 
 TOKENS = 128
 MATMULS = [
@@ -117,7 +117,7 @@ OTHERS = [
     bench_row_update,
     bench_legalize,
     bench_log_eig,
-    bench_untuned,
+    bench_scientific,
     bench_regression,
     bench_photographs,
 ]

@@ -202,7 +202,7 @@ def read_source(contents: bytes) -> bytes:
     """MLIR that the compiler reads."""
     if Kind.identify(contents) not in (Kind.PORTABLE_STABLEHLO, Kind.JAX_EXPORT):
         return contents
-    text: str = importlib.import_module("rlx.jax")._read_serialized(contents)
+    text: str = importlib.import_module("rlx.jax._lowering").read_serialized(contents)
     return text.encode()
 
 

@@ -1,5 +1,7 @@
 """`rlx.jax`, against JAX."""
 
+from unittest import mock
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +11,7 @@ from safetensors.numpy import load_file
 
 import rlx
 from harness import BF16, assert_close, random, run
+from rlx import _program
 
 WEIGHTS = {"w": random((5, 3)), "more": [random(3), None]}
 
@@ -76,13 +79,66 @@ def test_donation_updates_in_place():
     assert step(mine, 3)[3, 0] == 4 and not mine.any()
 
 
-def test_transformations():
-    def loss(weights):
-        return layer(weights, random((4, 5)))["parts"][0]
+@jax.custom_vjp
+def steep(x):
+    return x
 
-    expected = jax.grad(loss)(WEIGHTS)
-    check(rlx.jax.jit(jax.grad(loss))(WEIGHTS), expected)
-    check(jax.grad(rlx.jax.jit(loss))(WEIGHTS), expected)
+
+steep.defvjp(lambda x: (x, None), lambda _, ct: (3 * ct,))
+
+
+def model(weights, x, key):
+    y = layer(weights, x)["y"] * jax.random.uniform(key, (3,))
+    y = jax.lax.scan(lambda carry, row: (jnp.sin(carry + row), carry), y[0], y)[0]
+    return (y**2).sum(), y.argmax()
+
+
+TRANSFORMATIONS = {
+    "grad": lambda f: jax.value_and_grad(f, (0, 1), has_aux=True),
+    "jvp": lambda f: lambda w, x, key: jax.jvp(lambda x: f(w, x, key)[0], (x,), (x,)),
+    "hessian": lambda f: jax.hessian(lambda *args: f(*args)[0], 1),
+    "vmap": lambda f: lambda w, x, key: jax.vmap(f, (None, 1, None))(w, x.reshape(2, 2, 5), key),
+    "grad of grad": lambda f: jax.grad(
+        lambda *args: jax.grad(f, has_aux=True)(*args)[0]["w"].sum(), 1
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TRANSFORMATIONS)
+def test_it_stays_compiled_under(name):
+    transform, arguments = TRANSFORMATIONS[name], (WEIGHTS, random((4, 5)), jax.random.key(1))
+    expected, ours = transform(model)(*arguments), transform(rlx.jax.jit(model))
+    spy = mock.patch.object(_program, "compile_source", wraps=_program.compile_source)
+    for compiles in True, False:
+        with spy as compiler:
+            check(ours(*arguments), expected)
+        assert compiler.called == compiles
+    check(jax.jit(ours)(*arguments), expected)
+    check(rlx.jax.jit(ours)(*arguments), expected)
+
+
+def test_custom_gradients_and_closed_over_tracers():
+    def loss(jit, w):
+        return jit(lambda x: (steep(x * w) ** 2).sum())(jnp.arange(3.0))
+
+    for w in 2.0, 5.0:
+        assert jax.grad(loss, 1)(rlx.jax.jit, w) == jax.grad(loss, 1)(jax.jit, w)
+
+
+def test_lower_and_compile():
+    function, x = rlx.jax.jit(lambda n, x: jnp.tanh(x) * n, static_argnums=0), random(4)
+    lowered = function.lower(3, jax.ShapeDtypeStruct((4,), "f4"))
+    assert "stablehlo.tanh" in lowered.as_text()
+    check(lowered.compile()(x), np.tanh(x) * 3)
+    with pytest.raises(TypeError, match="compiled for"):
+        lowered.compile()(x[:2])
+
+
+def test_many_small_results():
+    leaves = [random(i % 3, dtype, i) for i, dtype in enumerate(["f4", BF16, "i1", "c8"] * 5)]
+    results = rlx.jax.jit(lambda xs: [x + x for x in xs])(leaves)
+    assert all(isinstance(y, jax.Array) for y in results)
+    check(results, [x + x for x in leaves])
 
 
 def test_an_unsupported_op_is_named():
@@ -95,7 +151,7 @@ ANY_BATCH = jax.ShapeDtypeStruct(export.symbolic_shape("batch, 5"), "float32")
 
 def test_export_with_weights_and_a_dynamic_batch(tmp_path):
     rlx.jax.export(layer, (WEIGHTS, ANY_BATCH), tmp_path / "m.rlx", weight_argnums=0)
-    assert len(load_file(tmp_path / "m.safetensors")) == 2
+    assert set(load_file(tmp_path / "m.safetensors")) == {"weights['w']", "weights['more'][0]"}
     program, flags = rlx.load(tmp_path / "m.rlx"), [f"--parameters={tmp_path}/m.safetensors"]
     assert program.input_types == [(np.float32, (None, 5))]
     for x in (random((1, 5)), random((9, 5))):

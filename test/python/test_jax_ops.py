@@ -117,7 +117,7 @@ def test_every_unsupported_op_is_named_with_its_line(tmp_path):
         return (
             jax.pure_callback(np.sin, jax.typeof(x), x),
             lax.rng_uniform(0.0, x[0, 0, 0], (2,)),
-            jnp.linalg.eigh(x[0, :, :5] * 1j),
+            lax.linalg.tridiagonal_solve(*[x[0, 0]] * 3, x[0].T, perturb_singular=True),
         )
 
     (tmp_path / "m.mlir").write_text(jax.jit(function).lower(X).as_text(debug_info=True))
@@ -126,6 +126,6 @@ def test_every_unsupported_op_is_named_with_its_line(tmp_path):
     assert not (tmp_path / "m.rlx").exists()
     first = function.__code__.co_firstlineno
     for line, reason in [(1, "call back into Python"), (3, "call back into Python"),
-                         (4, "not be reproducible"), (5, "'lapack_cheevd_ffi'")]:  # fmt: skip
+                         (4, "not be reproducible"), (5, "linalg.tridiagonal_solve")]:  # fmt: skip
         place = f"test_jax_ops.py:{first + line}:"
         assert any(place in e and reason in e for e in done.stderr.splitlines()), reason

@@ -1,5 +1,6 @@
 """The vector math functions stay within 3 ULP. bench/math_accuracy.py tries every float."""
 
+import jax
 import numpy as np
 import pytest
 
@@ -19,3 +20,37 @@ def test_within_3_ulp(kind, target):
     )
     (got,) = run(program(kind), [x], flags=[f"--target={target}"])
     assert worst_error(kind, x, got) <= 3
+
+
+def draw_numbers(dtype, seed):
+    """Of every size, of the sizes that programs use, near multiples of pi / 2, and special."""
+    rng, limits = np.random.default_rng(seed), np.finfo(dtype)
+    anything = rng.integers(0, 256, 20_000 * limits.bits // 8, np.uint8).view(dtype)
+    usual = rng.standard_normal(60_000) * 2 ** rng.uniform(-12, 10, 60_000)
+    turns = rng.integers(-(2**29), 2**29, 5000) // 2 ** rng.integers(0, 29, 5000) * (np.pi / 2)
+    special = [0, 1, 0.5, 2, 3, np.inf, np.nan, limits.max, limits.smallest_subnormal, 709.78, 745]
+    special = np.array(special + [-x for x in special], dtype)
+    grid = np.tile(special, len(special)) if seed else np.repeat(special, len(special))
+    return np.concatenate([anything, usual.astype(dtype), turns.astype(dtype), grid])
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [(name, "f8") for name in ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "arctan2"]]
+    + [("arctan2", "f4"), ("power", "f4")],
+)
+def test_doubles_and_two_arguments_within_3_ulp(name, dtype):
+    if np.finfo(np.longdouble).nmant <= 52:
+        pytest.skip("this machine has no float that is longer than f64")
+    inputs = [draw_numbers(dtype, seed) for seed in range(getattr(np, name).nin)]
+    with jax.enable_x64():
+        function = jax.jit(getattr(jax.lax, {"arctan2": "atan2", "power": "pow"}.get(name, name)))
+        (got,) = run(function.lower(*inputs).as_text(), inputs)
+    with np.errstate(all="ignore"):
+        exact = getattr(np, name)(*(x.astype(np.longdouble) for x in inputs))
+        rounded = exact.astype(dtype)
+        is_special = ~np.isfinite(rounded) | (exact == 0)
+        errors = abs(got - exact) / np.spacing(abs(rounded) * (1 - np.finfo(dtype).epsneg))
+    np.testing.assert_array_equal(got[is_special], rounded[is_special])
+    np.testing.assert_array_equal(np.signbit(got[exact == 0]), np.signbit(rounded[exact == 0]))
+    assert errors[~is_special].max() <= 3

@@ -76,7 +76,7 @@ public:
   }
 
   FailureOr<ProgramCode> emit(ModuleOp module) const override {
-    return emitHostProgram(module, target);
+    return emitHostProgram(module, target, getRoutines(target));
   }
 
 private:

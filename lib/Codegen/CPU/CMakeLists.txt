@@ -14,6 +14,7 @@ rlx_add_library(RLXCodegenCPU
   Kernels/PackGenerator.cpp
   Kernels/ProductGenerator.cpp
   Kernels/QueryGenerator.cpp
+  Kernels/RoutineGenerator.cpp
   Kernels/RowGenerator.cpp
   Kernels/SortGenerator.cpp
   Kernels/TileTransformGenerator.cpp
@@ -26,3 +27,27 @@ rlx_add_library(RLXCodegenCPU
   Prepare/Winograd.cpp
   ScheduleKernels.cpp
   DEPENDS RLXCodegenLLVM RLXToLinalg RLXTransforms)
+
+# The routines are bitcode, so LLVM's own Clang compiles them, whatever compiles
+# the rest.
+find_program(RLX_BITCODE_COMPILER clang++ PATHS ${LLVM_TOOLS_BINARY_DIR}
+  NO_DEFAULT_PATH REQUIRED)
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/Routines/Routines.cpp)
+foreach(bytes 16 32 64)
+  set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/Routines${bytes}.bc)
+  add_custom_command(OUTPUT ${bitcode}
+    COMMAND ${RLX_BITCODE_COMPILER} -std=c++20 -O2 -fPIC -emit-llvm -c
+      -fno-exceptions -fno-math-errno -fno-stack-protector -fno-strict-aliasing
+      -fno-unroll-loops -fno-vectorize -fno-slp-vectorize -Wno-psabi
+      -DRLX_VECTOR_BYTES=${bytes} -I${PROJECT_SOURCE_DIR}/include
+      -MD -MF ${bitcode}.d ${source} -o ${bitcode}
+    DEPENDS ${source} DEPFILE ${bitcode}.d)
+  list(APPEND bitcodes ${bitcode})
+endforeach()
+set_source_files_properties(Kernels/RoutineGenerator.cpp PROPERTIES
+  OBJECT_DEPENDS "${bitcodes}"
+  COMPILE_DEFINITIONS RLX_BITCODE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+
+# This is never built. It tells clang-tidy and editors how to read the file.
+add_library(RLXRoutinesForTools OBJECT EXCLUDE_FROM_ALL ${source})
+target_compile_definitions(RLXRoutinesForTools PRIVATE RLX_VECTOR_BYTES=16)

@@ -115,6 +115,8 @@ static std::string getKernelStem(const Group &group) {
   std::string stem = main->getName().stripDialect().str();
   SmallVector<int64_t> sizes(
       cast<ShapedType>(main->getResultTypes()[0]).getShape());
+  if (auto routine = dyn_cast<exec::RoutineOp>(main))
+    stem = routine.getName();
   if (auto generic = dyn_cast<GenericOp>(main)) {
     sizes = generic.getStaticLoopRanges();
     stem = main->hasAttr(exec::kContractionAttr) ? "matmul"
@@ -180,7 +182,7 @@ static void outline(const Group &group, SymbolTable &symbols) {
       if (llvm::is_contained(outputs, value) || ops.contains(producer))
         continue;
       // Another's code needs a buffer even for a tensor with no elements.
-      bool needsBuffer = isa<exec::ExternalOp>(op);
+      bool needsBuffer = isa<exec::ExternalOp, exec::RoutineOp>(op);
       if ((belongsInKernel(value) && !needsBuffer) ||
           llvm::is_contained(group, producer))
         self(self, producer);

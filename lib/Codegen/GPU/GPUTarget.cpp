@@ -51,7 +51,7 @@ void GPUTarget::buildGenerate(OpPassManager &pm) const {
   std::string name = platform + ":" + chip;
   pm.addPass(createGenerateGPUKernelsPass({name}));
   // RLX's functions are more accurate than the vendors', and alike on all.
-  pm.addNestedPass<func::FuncOp>(createExpandMathPass());
+  pm.addNestedPass<func::FuncOp>(createExpandMathPass({.hasLibrary = true}));
   pm.addPass(createLowerAffinePass());
   // Outline first: CSE would have kernels capture values of any type.
   pm.addPass(createOutlineGPUKernelsPass());

@@ -2,6 +2,7 @@ rlx_add_library(RLXCodegenLLVM
   EmitSharedObject.cpp
   EntryPoint.cpp
   ExpandMath.cpp
+  ExpandSeries.cpp
   HostToLLVM.cpp
   Link.cpp
   LowerToLLVM.cpp

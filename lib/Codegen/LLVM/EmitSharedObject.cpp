@@ -9,6 +9,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/StandardInstrumentations.h"
@@ -137,13 +138,44 @@ static LogicalResult emitObject(llvm::Module &module, const Machine &target,
   return success();
 }
 
+/// What is linked forgets the processor that Clang compiled it for, and becomes
+/// the program's own.
+static void link(llvm::Module &program, StringRef bitcode) {
+  std::unique_ptr<llvm::Module> library =
+      llvm::cantFail(llvm::getLazyBitcodeModule(
+          llvm::MemoryBufferRef(bitcode, "library"), program.getContext()));
+  if (llvm::none_of(program, [&](llvm::Function &function) {
+        llvm::Function *own = library->getFunction(function.getName());
+        return own && !own->isDeclaration();
+      }))
+    return;
+  program.setTargetTriple(library->getTargetTriple());
+  program.setDataLayout(library->getDataLayout());
+  llvm::Linker::linkModules(
+      program, std::move(library), llvm::Linker::LinkOnlyNeeded,
+      [](llvm::Module &linked, const llvm::StringSet<> &names) {
+        for (llvm::GlobalObject &object : linked.global_objects())
+          if (names.contains(object.getName()) && !object.isDeclaration()) {
+            object.setLinkage(llvm::GlobalValue::InternalLinkage);
+            object.setComdat(nullptr);
+          }
+      });
+  for (llvm::Function &function : program)
+    for (StringRef name :
+         {"min-legal-vector-width", "target-cpu", "target-features"})
+      function.removeFnAttr(name);
+}
+
 FailureOr<std::string> rlx::emitSharedObject(ModuleOp module,
-                                             const Machine &target) {
+                                             const Machine &target,
+                                             StringRef library) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> program =
       translateModuleToLLVMIR(module, context, "rlx");
   if (!program)
     return failure();
+  if (!library.empty())
+    link(*program, library);
   return emitSharedObject(*program, target, module.getLoc());
 }
 

@@ -1,7 +1,9 @@
+#include "Arithmetic.h"
+
 #include "rlx/Codegen/LLVM/Passes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -32,13 +34,10 @@ static constexpr float kLn2High = 0.693359375F, kLn2Low = -2.12194440e-4F;
 
 namespace {
 
-/// Arithmetic on f32, or on vectors of it. Operands are values or constants.
-class Expander {
+/// The functions of f32 that networks use.
+class Expander : Arithmetic {
 public:
-  Expander(ImplicitLocOpBuilder &b, Type type) : b(b), floats(type) {
-    auto vector = dyn_cast<VectorType>(type);
-    integers = vector ? Type(vector.clone(b.getI32Type())) : b.getI32Type();
-  }
+  using Arithmetic::Arithmetic;
 
   Value exp(Value x);
   Value expm1(Value x);
@@ -57,63 +56,14 @@ private:
     Value fraction;
   };
 
-  Value of(Value value) { return value; }
-  Value of(float value) { return splat(floats, b.getF32FloatAttr(value)); }
-  Value of(int32_t value) {
-    return splat(integers, b.getI32IntegerAttr(value));
-  }
-  Value splat(Type type, TypedAttr value) {
-    auto vector = dyn_cast<VectorType>(type);
-    return arith::ConstantOp::create(
-        b, vector ? cast<TypedAttr>(DenseElementsAttr::get(vector, value))
-                  : value);
-  }
-  template <typename OpT, typename... Operands>
-  Value op(Operands... operands) {
-    return std::apply(
-        [&](auto... values) -> Value { return OpT::create(b, values...); },
-        std::array{of(operands)...});
-  }
-  Value add(auto x, auto y) { return op<arith::AddFOp>(x, y); }
-  Value sub(auto x, auto y) { return op<arith::SubFOp>(x, y); }
-  Value mul(auto x, auto y) { return op<arith::MulFOp>(x, y); }
-  Value div(auto x, auto y) { return op<arith::DivFOp>(x, y); }
-  Value fma(auto x, auto y, auto z) { return op<math::FmaOp>(x, y, z); }
-  Value select(Value c, auto x, auto y) { return op<arith::SelectOp>(c, x, y); }
-  Value compare(CmpFPredicate predicate, auto x, auto y) {
-    Value lhs = of(x);
-    return arith::CmpFOp::create(b, predicate, lhs, of(y));
-  }
-  Value less(auto x, auto y) { return compare(CmpFPredicate::OLT, x, y); }
-  // These let NaN through.
-  Value atMost(Value x, float limit) {
-    return select(less(limit, x), limit, x);
-  }
-  Value atLeast(Value x, float limit) {
-    return select(less(x, limit), limit, x);
-  }
-  Value toBits(Value x) { return arith::BitcastOp::create(b, integers, x); }
-  Value fromBits(Value x) { return arith::BitcastOp::create(b, floats, x); }
-
-  Value polynomial(Value x, ArrayRef<float> coefficients);
   std::pair<Value, Value> reduce(Value x, Value y, float bias);
   Exponential exponentiate(Value x, Value y);
   Value getPowerOfTwo(const Exponential &e, int32_t offset);
   Value scale(Value x, const Exponential &e, Value isZero);
   Value erfcOfMagnitude(Value a);
-
-  ImplicitLocOpBuilder &b;
-  Type floats, integers;
 };
 
 } // namespace
-
-Value Expander::polynomial(Value x, ArrayRef<float> coefficients) {
-  Value sum = of(coefficients.back());
-  for (float coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = fma(sum, x, coefficient);
-  return sum;
-}
 
 /// With `x * y = n * ln 2 + r`: a float whose low bits hold `n + bias`, and
 /// `r`. The product is not rounded first. `y` may be null.
@@ -306,6 +256,8 @@ static LogicalResult expandSigmoid(arith::DivFOp op,
 namespace {
 
 struct ExpandMath final : rlx::impl::ExpandMathPassBase<ExpandMath> {
+  using Base::Base;
+
   void runOnOperation() override {
     // Sigmoids go first, while their exponentials are whole.
     RewritePatternSet sigmoids(&getContext()), patterns(&getContext());
@@ -317,6 +269,8 @@ struct ExpandMath final : rlx::impl::ExpandMathPassBase<ExpandMath> {
         .add(expand<math::Log1pOp, &Expander::log1p>)
         .add(expand<math::LogOp, &Expander::log>)
         .add(expand<math::TanhOp, &Expander::tanh>);
+    if (!hasLibrary)
+      populateSeriesExpansions(patterns);
     if (failed(applyPatternsGreedily(getOperation(), std::move(sigmoids))) ||
         failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();

@@ -22,8 +22,9 @@ Machine Machine::getHost() {
 }
 
 FailureOr<ProgramCode> rlx::emitHostProgram(ModuleOp module,
-                                            const Machine &target) {
-  FailureOr<std::string> object = emitSharedObject(module, target);
+                                            const Machine &target,
+                                            StringRef library) {
+  FailureOr<std::string> object = emitSharedObject(module, target, library);
   if (failed(object))
     return failure();
   return ProgramCode{std::move(*object), target.architecture, target.features};

@@ -63,6 +63,10 @@ LogicalResult checkMemory(Formula &f, DecompositionLimits limits,
                           ArrayRef<Index> shape, Type elementType,
                           StringRef what);
 
+void populateBackEndSpectra(RewritePatternSet &patterns);
+void populateBackEndTransforms(RewritePatternSet &patterns,
+                               DecompositionLimits limits);
+
 } // namespace mlir::rlx
 
 #endif // RLX_LIB_CONVERSION_LEGALIZE_FAMILIES_H

@@ -5,8 +5,6 @@
 
 #include "rlx/Conversion/Utils/Fourier.h"
 
-#include <numbers>
-
 using namespace mlir;
 using namespace mlir::rlx;
 
@@ -18,15 +16,9 @@ static ComplexTerm getRoots(Formula &f, Type type, ArrayRef<int64_t> shape,
                             function_ref<int64_t(int64_t)> numerator) {
   SmallVector<double> cosines, sines;
   for (int64_t k : llvm::seq(ShapedType::getNumElements(shape))) {
-    // Taking out whole quarter turns keeps the zeros and the ones exact.
-    int64_t quarters = 4 * (numerator(k) % n);
-    double angle = std::numbers::pi / 2 * static_cast<double>(quarters % n) /
-                   static_cast<double>(n);
-    double c = std::cos(angle), s = -std::sin(angle);
-    for (int64_t turn = 0; turn < quarters / n; ++turn)
-      s = -std::exchange(c, s);
-    cosines.push_back(c);
-    sines.push_back(s);
+    std::complex<double> root = getRootOfUnity(numerator(k), n);
+    cosines.push_back(root.real());
+    sines.push_back(root.imag());
   }
   return {f.table(cosines, shape, type), f.table(sines, shape, type)};
 }
@@ -49,11 +41,13 @@ static int64_t chooseRadix(int64_t n) {
   return n;
 }
 
-static ComplexTerm transform(Formula &f, ComplexTerm x, int64_t n);
+/// Transforms the rows of the matrix `x`, which are `n` long.
+using Method = ComplexTerm(Formula &f, ComplexTerm x, int64_t n);
 
-static ComplexTerm transformByChirp(Formula &f, ComplexTerm x, int64_t n) {
+/// By way of transforms of length `m`, which is at least `2 * n - 1`.
+static ComplexTerm transformByChirp(Formula &f, ComplexTerm x, int64_t n,
+                                    int64_t m, Method *transform) {
   Type type = x.re.getElementType();
-  auto m = static_cast<int64_t>(llvm::PowerOf2Ceil(2 * n - 1));
   ComplexTerm chirp =
       getRoots(f, type, n, 2 * n, [](int64_t k) { return k * k; });
   ComplexTerm filter = conj(getRoots(f, type, {1, m}, 2 * n, [&](int64_t k) {
@@ -67,12 +61,13 @@ static ComplexTerm transformByChirp(Formula &f, ComplexTerm x, int64_t n) {
   });
 }
 
-/// Transforms the rows of the matrix `x`, which are `n` long.
 static ComplexTerm transform(Formula &f, ComplexTerm x, int64_t n) {
   Type type = x.re.getElementType();
   int64_t radix = chooseRadix(n), rest = n / radix;
   if (rest == 1 && n > kMaxDirectPrime)
-    return transformByChirp(f, x, n);
+    return transformByChirp(f, x, n,
+                            static_cast<int64_t>(llvm::PowerOf2Ceil(2 * n - 1)),
+                            transform);
   if (rest == 1)
     return multiply(x, getRootTable(f, type, n, n, n), matmul);
 
@@ -92,8 +87,34 @@ static ComplexTerm transform(Formula &f, ComplexTerm x, int64_t n) {
   return regroup(x, rest, {batch, n});
 }
 
+static ComplexTerm transformByOp(Formula &f, ComplexTerm x, int64_t) {
+  return buildFFT(f, x, {-1}, /*isInverse=*/false);
+}
+
+/// A row is read as a matrix that is nearly square, whose columns and then rows
+/// are transformed. So even one signal fills the lanes of a routine.
+static ComplexTerm transformByShorter(Formula &f, ComplexTerm x, int64_t n) {
+  if (!isSmooth(n, kMaxRoutineRadix)) {
+    int64_t m = 2 * n - 1;
+    while (!isSmooth(m, 5))
+      ++m;
+    return transformByChirp(f, x, n, m, transformByOp);
+  }
+  auto rows = static_cast<int64_t>(std::sqrt(n));
+  while (n % rows != 0)
+    --rows;
+  Shape shape = x.re.shape();
+  x = x.map([&](Term part) { return part.reshapeLast(1, {rows, n / rows}); });
+  x = buildFFT(f, x, {1}, /*isInverse=*/false) *
+      getRootTable(f, x.re.getElementType(), rows, n / rows, n);
+  return transformByOp(f, x, n / rows).map([&](Term part) {
+    return part.transposed().reshape(shape);
+  });
+}
+
 static LogicalResult decomposeFFT(FFTOp op, Formula &f,
-                                  DecompositionLimits limits) {
+                                  DecompositionLimits limits,
+                                  Method *transform) {
   ComplexTerm x{f(op.getReal()), f(op.getImag())};
   Shape shape = x.re.shape();
   int64_t n = shape.back().getStatic();
@@ -133,7 +154,20 @@ static LogicalResult decomposeIRFFT(IRFFTOp op, Formula &f) {
 
 void rlx::populateFourierDecompositions(RewritePatternSet &patterns,
                                         DecompositionLimits limits) {
-  addFormula(patterns, "fft-to-matmuls", decomposeFFT, limits);
+  addFormula(patterns, "fft-to-matmuls", decomposeFFT, limits, &transform);
   addFormula(patterns, "irfft-to-fft", decomposeIRFFT);
   addFormula(patterns, "rfft-to-fft", decomposeRFFT);
+}
+
+void rlx::populateBackEndTransforms(RewritePatternSet &patterns,
+                                    DecompositionLimits limits) {
+  addDecomposition(
+      patterns, FFTOp::getOperationName(), "fft-to-shorter",
+      [limits](Operation *op, PatternRewriter &rewriter) {
+        Formula f(rewriter, op);
+        if (succeeded(defineIfEmpty(op, f)))
+          return success();
+        return decomposeFFT(cast<FFTOp>(op), f, limits, transformByShorter);
+      },
+      /*benefit=*/2);
 }

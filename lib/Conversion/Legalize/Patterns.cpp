@@ -92,6 +92,12 @@ void rlx::populateBackEndDecompositions(RewritePatternSet &patterns) {
   populateBackEndWindows(patterns);
 }
 
+void rlx::populateRoutineDecompositions(RewritePatternSet &patterns,
+                                        DecompositionLimits limits) {
+  populateBackEndSpectra(patterns);
+  populateBackEndTransforms(patterns, limits);
+}
+
 namespace {
 
 struct Decompositions final : DecompositionInterface {

@@ -128,6 +128,18 @@ static LogicalResult decomposeSpectral(OpT op, Formula &f) {
   return f.define(spreadNaN(x, y).reshape(getResultShape(f, op)));
 }
 
+template <typename OpT>
+static LogicalResult decomposeToEigh(OpT op, Formula &f) {
+  if (op.getSweeps())
+    return f.decline("it asks for so many sweeps of Jacobi's method");
+  Term half = f(op.getInput()) * 0.5;
+  Terms factors =
+      f.terms(EighOp::create(f, Value(half + half.transposed())).getResults());
+  Term w = max(factors[0], op.getEps()), v = factors[1];
+  return f.define(matmul(v * (isa<LogEigOp>(op) ? log(w) : w).unsqueeze(-2),
+                         v.transposed()));
+}
+
 /// Sorts the `[n, batch]` of `keys`, and with them the columns of each
 /// `[rows, n, batch]`. The results have the batch first.
 static Terms sortColumns(Formula &f, Term keys, ArrayRef<Term> matrices) {
@@ -264,6 +276,20 @@ void rlx::populateSpectralDecompositions(RewritePatternSet &patterns,
                                          DecompositionLimits limits) {
   addFormula(patterns, "eig-to-jacobi", decomposeSpectral<ReEigOp>);
   addFormula(patterns, "eig-to-jacobi", decomposeSpectral<LogEigOp>);
+  addFormula(patterns, "eig-to-eigh", decomposeToEigh<ReEigOp>);
+  addFormula(patterns, "eig-to-eigh", decomposeToEigh<LogEigOp>);
   addFormula(patterns, "eigh-to-jacobi", decomposeEigh);
   addFormula(patterns, "svd-to-jacobi", decomposeSVD);
+}
+
+template <typename OpT>
+static LogicalResult preferEigh(OpT op, PatternRewriter &rewriter) {
+  Formula f(rewriter, op);
+  return decomposeToEigh(op, f);
+}
+
+void rlx::populateBackEndSpectra(RewritePatternSet &patterns) {
+  addDecomposition(patterns, "eig-to-eigh", preferEigh<ReEigOp>, /*benefit=*/2);
+  addDecomposition(patterns, "eig-to-eigh", preferEigh<LogEigOp>,
+                   /*benefit=*/2);
 }

@@ -11,6 +11,7 @@ rlx_add_library(RLXToLinalg
   Movement.cpp
   RLXToLinalg.cpp
   Reduction.cpp
+  Routines.cpp
   Scalars.cpp
   Source.cpp
   Window.cpp

@@ -13,7 +13,7 @@ PopulateLowerings populateBlockLowerings, populateContractionLowerings,
     populateCustomLowerings, populateElementwiseLowerings,
     populateIndexingLowerings, populateIntegerCodeLowerings,
     populateMovementLowerings, populateReductionLowerings,
-    populateSourceLowerings, populateWindowLowerings;
+    populateRoutineLowerings, populateSourceLowerings, populateWindowLowerings;
 
 /// `x`, where `tensor` only widens the floats of `x`. Else `tensor`.
 LoweredTensor findNarrow(const LoweredTensor &tensor);

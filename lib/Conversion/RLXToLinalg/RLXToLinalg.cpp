@@ -36,6 +36,7 @@ static RewritePatternSet getLowerings(MLIRContext *context,
   populateIntegerCodeLowerings(patterns, converter);
   populateMovementLowerings(patterns, converter);
   populateReductionLowerings(patterns, converter);
+  populateRoutineLowerings(patterns, converter);
   populateSourceLowerings(patterns, converter);
   populateWindowLowerings(patterns, converter);
   return patterns;
@@ -95,6 +96,8 @@ struct DecomposeComposites final
     populateAccumulatorCasts(patterns, /*benefit=*/2);
     if (has("scatter") && has("sort"))
       populateBackEndDecompositions(patterns);
+    if (has("routine"))
+      populateRoutineDecompositions(patterns, {.memoryBudget = kMemoryBudget});
     SmallVector<StuckOp> stuckOps =
         rewriteToFixpoint(getOperation(), target, std::move(patterns));
     for (const StuckOp &stuck : stuckOps) {

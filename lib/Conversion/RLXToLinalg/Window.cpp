@@ -1,6 +1,6 @@
-// A window op is unfolded, unless its back end has asked for its channels last.
-// That axis fills a vector whatever the image's size, and the transposes around
-// one such op undo those around the next.
+// A window op has its lanes along the image's rows, unless its back end has
+// asked for its channels last. That axis fills a vector whatever the image's
+// size, and the transposes around one such op undo those around the next.
 
 #include "rlx/Conversion/RLXToLinalg/Window.h"
 
@@ -137,6 +137,50 @@ static LoweredTensor convolveUnfolded(ConvOp op, LinalgBuilder &b,
                    y);
 }
 
+/// Sums over the taps of each window where they lie, however many there are.
+static LoweredTensor convolveDirectly(ConvOp op, LinalgBuilder &b) {
+  Type type = op.getType().getElementType(), wide = getAccumulatorType(type);
+  int64_t padding[] = {0, 0, op.getPadding()[0], op.getPadding()[1]};
+  LoweredTensor image = b.pad(b.cast(b.get(op.getInput()), wide), padding,
+                              padding, b.getZeroAttr(wide)),
+                weights = b.cast(b.get(op.getWeights()), wide);
+  Shape w = b.shapeOf(weights);
+  Index outputs = max(w[0] / op.getGroups(), 1);
+  LoopNest nest(b.getResultShape(), wide);
+  nest.loopSizes.append({w[1], w[2], w[3]});
+  nest.read(weights, {1, 4, 5, 6});
+  nest.init = b.getZeroAttr(wide);
+  return b.cast(
+      b.build(
+          nest,
+          [&](ValueRange x) -> Value {
+            Index group = op.getGroups() == 1 ? 0 : b.getPosition(1) / outputs;
+            Shape position{b.getPosition(0), group * w[1] + b.getPosition(4)};
+            for (int i : {0, 1})
+              position.push_back(b.getPosition(2 + i) * op.getStride()[i] +
+                                 b.getPosition(5 + i) * op.getDilation()[i]);
+            Value tap = b.extract(image, position);
+            if (!isa<FloatType>(wide))
+              return scalar::binary(
+                  b, BinaryKind::Add, wide, x[1],
+                  scalar::binary(b, BinaryKind::Mul, wide, tap, x[0]));
+            auto fuses = arith::FastMathFlags::contract;
+            return arith::AddFOp::create(
+                b, x[1], arith::MulFOp::create(b, tap, x[0], fuses), fuses);
+          }),
+      type);
+}
+
+/// Whether unfolding its input makes no more of that than a few times its
+/// result.
+static bool unfoldsCheaply(ConvOp op) {
+  constexpr int64_t maxGrowth = 2;
+  Shape w(op.getWeights().getType().getShape()), y(op.getType().getShape());
+  Index taps = w[2] * w[3], outputs = w[0] / op.getGroups();
+  return taps.is(1) || (y[2] * y[3]).is(1) ||
+         (outputs * maxGrowth - w[1] * taps).getStaticOr(-1) >= 0;
+}
+
 /// The type of the elements of `tensor` before they were widened, if they were.
 static Type getNarrowestType(Value tensor) {
   while (
@@ -169,7 +213,9 @@ Type rlx::getFactorType(ConvOp op) {
 
 static void lowerConv(ConvOp op, LinalgBuilder &b) {
   if (!op->hasAttr(kChannelsLastAttr))
-    return b.finish(convolveUnfolded(op, b, b.get(op.getInput())));
+    return b.finish(unfoldsCheaply(op)
+                        ? convolveUnfolded(op, b, b.get(op.getInput()))
+                        : convolveDirectly(op, b));
   Type factors = getFactorType(op);
   LoweredTensor image = getPaddedImage(op, b, b.getZeroAttr(factors));
   LoweredTensor weights =

@@ -74,6 +74,11 @@ static LogicalResult importConvolution(OpT op, Importer &b) {
       getWindow(ArrayRef<Index>(w.shape()).drop_front(2), op.getWindowStrides(),
                 op.getRhsDilation(), op.getLhsDilation(),
                 readPadding(b, op.getPadding()));
+  SmallVector<int64_t> order = invertPermutationVector(dims.getOutput());
+  if (Convolution whole(b, window, groups);
+      type.hasStaticShape() && product(x.shape()).getStaticOr(0) > 0 &&
+      whole.hasPhases(w))
+    return b.finishAs(whole.applyByPhases(x, w).transpose(order));
   // What `rlx.conv` cannot pad by itself is padded first.
   Paddings first(2);
   auto fits = [](Index zeros) {
@@ -86,9 +91,21 @@ static LogicalResult importConvolution(OpT op, Importer &b) {
                         : std::exchange(padding, {}));
   }
   x = pad(b, x, b.scalarLike(x, 0), first);
-  return b.finishAs(Convolution(b, window, groups)
-                        .apply(x, w)
-                        .transpose(invertPermutationVector(dims.getOutput())));
+  // An input that is shorter than the window has no results, which `rlx.conv`
+  // refuses. It is lengthened, and that one result dropped.
+  Shape counts;
+  for (auto [axis, along] : llvm::enumerate(window)) {
+    Index extent = x.extent(2 + axis),
+          least = along.getSpan() - along.padding.low - along.padding.high;
+    counts.push_back(along.count(extent));
+    if (!counts.back().isStatic() && least.getStaticOr(2) > 1)
+      x = x.padTo(2 + axis, max(extent, least));
+  }
+  Term y = Convolution(b, window, groups).apply(x, w);
+  for (auto [axis, count] : llvm::enumerate(counts))
+    if (!count.isStatic())
+      y = y.narrow(2 + axis, 0, count);
+  return b.finishAs(y.transpose(order));
 }
 
 void rlx::populateContractionImports(RewritePatternSet &patterns) {

@@ -1,4 +1,4 @@
-#include "Importer.h"
+#include "Types.h"
 
 #include "rlx/Dialect/RLX/IR/CustomOps.h"
 
@@ -121,11 +121,13 @@ static LogicalResult importOpaque(hlo::CustomCallOp op, Importer &b,
                       .getResults());
 }
 
-static LogicalResult importCustomCall(hlo::CustomCallOp op, Importer &b) {
+static LogicalResult importCustomCall(hlo::CustomCallOp op, Expander &b) {
   StringRef name = op.getCallTargetName();
   if (name.starts_with("xla_") && name.ends_with("_callback"))
     return b.decline("a program cannot call back into Python; remove "
                      "jax.debug.print, pure_callback and the like");
+  if (std::optional<LogicalResult> imported = importLAPACK(op, b))
+    return *imported;
   if (!llvm::all_of(op.getOperandTypes(), isSupportedTensorType) ||
       !llvm::all_of(op.getResultTypes(), isSupportedTensorType))
     return b.decline(
@@ -146,15 +148,13 @@ static LogicalResult importCustomCall(hlo::CustomCallOp op, Importer &b) {
   if (numShapes > op.getNumOperands())
     return b.decline("expected the extents of each result");
   ValueRange inputs = op.getInputs().drop_back(numShapes);
-  if (std::optional<LogicalResult> imported = importLAPACK(op, b, inputs))
-    return *imported;
   return importOpaque(op, b, inputs, op.getInputs().take_back(numShapes));
 }
 
 void rlx::populateCustomCallImports(RewritePatternSet &patterns) {
   // A callback takes a token, whose type is not what is wrong with it.
   patterns.add(+[](hlo::CustomCallOp op, PatternRewriter &rewriter) {
-    Importer importer(rewriter, op);
+    Expander importer(rewriter, op);
     return importCustomCall(op, importer);
   });
 }

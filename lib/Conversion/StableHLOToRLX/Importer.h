@@ -66,9 +66,6 @@ Terms takeLargest(Importer &b, Term x, Index k);
 /// What `rng_bit_generator` does, for a result of `shape`.
 LogicalResult finishRandomBits(Importer &b, stablehlo::RngAlgorithm algorithm,
                                Value state, ArrayRef<Index> shape, Type type);
-/// Imports a call of LAPACK. Returns nothing if it is not one that rlx has.
-std::optional<LogicalResult> importLAPACK(stablehlo::CustomCallOp op,
-                                          Importer &b, ValueRange inputs);
 LogicalResult importShapeAssertion(stablehlo::CustomCallOp op, Importer &b);
 /// The attributes that a custom call has for its kernel; null if it has none.
 Attribute getBackendConfig(stablehlo::CustomCallOp op);

@@ -256,8 +256,9 @@ static LogicalResult expand(Operation *op, Expander &b) {
         reinterpret(b, store(b.split(x)), getTensorType(x), bitcast.getType()),
         bitcast.getType()));
   }
-  if (isa<hlo::CustomCallOp>(op) || !op->isRegistered() ||
-      op->getNumRegions() != 0)
+  if (auto call = dyn_cast<hlo::CustomCallOp>(op))
+    return importLAPACK(call, b).value_or(failure());
+  if (!op->isRegistered() || op->getNumRegions() != 0)
     return failure();
   return llvm::any_of(types, isComplex) ? expandComplex(op, b)
                                         : expandCodes(op, b);

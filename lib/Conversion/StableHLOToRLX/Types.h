@@ -36,6 +36,9 @@ public:
 
 LogicalResult expandComplex(Operation *op, Expander &b);
 LogicalResult expandCodes(Operation *op, Expander &b);
+/// Imports a call of LAPACK, real or complex. Returns nothing for any other.
+std::optional<LogicalResult> importLAPACK(stablehlo::CustomCallOp op,
+                                          Expander &b);
 
 /// What `bitcast_convert` does from `from` to `to`, on their storage types.
 Term reinterpret(Importer &b, Term x, RankedTensorType from,

@@ -64,13 +64,26 @@ static bool isOneLess(Index a, Index b) {
                   getConstantIntValue(sum.getLhs()) == -1));
 }
 
+namespace {
 /// JAX writes a cumulative op as a window over the whole axis, padded on one
-/// side. Returns nothing for any other window.
-static Term accumulate(Importer &b, Term x, ReduceKind kind,
-                       const Window &window) {
+/// side.
+struct Cumulation {
+  /// Nothing for any other window.
+  static std::optional<Cumulation> find(Importer &b, Term x,
+                                        const Window &window);
+
+  Term orient(Term x) const { return isReversed ? x.reverse(axis) : x; }
+
+  int64_t axis;
+  bool isReversed;
+};
+} // namespace
+
+std::optional<Cumulation> Cumulation::find(Importer &b, Term x,
+                                           const Window &window) {
   auto matters = [](const WindowAxis &along) { return !along.isNone(); };
-  if (llvm::count_if(window, matters) != 1 || x.getElementType().isInteger(1))
-    return {};
+  if (llvm::count_if(window, matters) != 1)
+    return std::nullopt;
   int64_t axis = llvm::find_if(window, matters) - window.begin();
   auto [size, stride, dilation, padding] = window[axis];
   bool isReversed = padding.low.is(0);
@@ -78,26 +91,88 @@ static Term accumulate(Importer &b, Term x, ReduceKind kind,
       !(isReversed || padding.high.is(0)) ||
       !isOneLess(isReversed ? padding.high : padding.low, size) ||
       (size.isStatic() && !size.isSameAs(x.extent(axis))))
-    return {};
+    return std::nullopt;
   if (!size.isStatic())
     AssertOp::create(
         b,
         arith::CmpIOp::create(b, arith::CmpIPredicate::sge, size.getDynamic(),
                               x.extent(axis).materialize(b)),
         "a cumulative window of dynamic size must span its axis", ValueRange());
+  return Cumulation{axis, isReversed};
+}
 
-  auto orient = [&](Term y) { return isReversed ? y.reverse(axis) : y; };
+/// The axis is cut into blocks. One scan goes through all of them at once, and
+/// another from block to block.
+static Terms accumulateBy(Importer &b, Region &body, Terms xs,
+                          ArrayRef<Term> inits, Cumulation along) {
+  Shape shape = along.orient(xs.front()).moveAxis(along.axis, 0).shape(),
+        split = shape;
+  Index length = shape.front();
+  auto size = static_cast<int64_t>(std::sqrt(length.getStaticOr(1 << 16)));
+  Index count = split.front() = max(ceilDiv(length, size), 1);
+  split.insert(split.begin() + 1, size);
+  for (Term &x : xs)
+    x = along.orient(x)
+            .moveAxis(along.axis, 0)
+            .padTo(0, count * size)
+            .reshape(split)
+            .moveAxis(1, 0);
+  auto join = [&](ArrayRef<Term> before, ArrayRef<Term> next) {
+    return along.isReversed ? combineAll(b, body, next, before)
+                            : combineAll(b, body, before, next);
+  };
+  // Each gives `starts`, and then what `items` make of those in turn.
+  auto runOn = [&](Terms starts, Terms items) {
+    Terms all = b.scan(starts, items, items.front().extent(0),
+                       SmallVector<bool>(items.size(), true), join);
+    for (auto [start, stacked] :
+         llvm::zip(starts, ArrayRef(all).drop_front(starts.size())))
+      start = concat({start.unsqueeze(0), stacked}, 0);
+    return starts;
+  };
+  auto map = [](Terms terms, function_ref<Term(Term)> apply) {
+    return Terms(llvm::map_range(terms, apply));
+  };
+  Terms within =
+      runOn(map(xs, [](Term x) { return x.at(0, 0); }),
+            map(xs, [&](Term x) { return x.narrow(0, 1, size - 1); }));
+  Terms before = runOn(
+      map(Terms(inits),
+          [&](Term init) { return init.expand(ArrayRef(shape).drop_front()); }),
+      map(within,
+          [&](Term x) { return x.at(0, size - 1).narrow(0, 0, count - 1); }));
+  Shape padded = shape;
+  padded.front() = count * size;
+  before =
+      map(before, [&](Term x) { return x.expand(within.front().shape()); });
+  return map(join(before, within), [&](Term y) {
+    return along.orient(y.moveAxis(0, 1)
+                            .reshape(padded)
+                            .narrow(0, 0, length)
+                            .moveAxis(0, along.axis));
+  });
+}
+
+/// Returns nothing unless the window is a cumulative one.
+static Term accumulate(Importer &b, Term x, ReduceKind kind,
+                       const Window &window) {
+  std::optional<Cumulation> along = x.getElementType().isInteger(1)
+                                        ? std::nullopt
+                                        : Cumulation::find(b, x, window);
+  if (!along)
+    return {};
   auto flip = [&](Term y) {
     return kind != ReduceKind::Min          ? y
            : y.getElementType().isInteger() ? ~y
                                             : -y;
   };
-  x = flip(orient(x));
+  x = flip(along->orient(x));
+  int64_t axis = along->axis;
   Value y = kind == ReduceKind::Sum ? Value(CumsumOp::create(b, x, axis, false))
             : kind == ReduceKind::Prod
                 ? Value(CumprodOp::create(b, x, axis, false))
                 : Value(CummaxOp::create(b, x, axis, false));
-  return orient(flip(b.term(y)));
+  return along->orient(flip(b.term(y)));
 }
 
 static Term reduceWindows(Importer &b, Term x, Term init, ReduceKind kind,
@@ -147,6 +222,13 @@ static LogicalResult finishReduceWindow(OpT op, Importer &b,
   auto kinds = getReduceKinds(op.getBody());
   if (kinds && roundsEachStep(inits.front(), kinds->front(), window))
     kinds.reset();
+  bool isLong = llvm::any_of(window, [](const WindowAxis &along) {
+    return along.size.getStaticOr(kMaxInOrder + 1) > kMaxInOrder;
+  });
+  if (auto along = !kinds && isLong
+                       ? Cumulation::find(b, results.front(), window)
+                       : std::nullopt)
+    return b.finishAs(accumulateBy(b, op.getBody(), results, inits, *along));
   for (auto [i, x, init] : llvm::enumerate(results, inits))
     x = kinds ? reduceWindows(b, x, init, (*kinds)[i], window)
               : unfoldAll(b, x, init, window);

@@ -1,8 +1,12 @@
 rlx_add_library(RLXConversionUtils
   Codes.cpp
   Convolution.cpp
+  Elimination.cpp
+  Entries.cpp
   Fourier.cpp
   LinearAlgebra.cpp
+  Reflections.cpp
+  Schur.cpp
   SpecialFunctions.cpp
   Windows.cpp
   DEPENDS RLXDialectUtils)

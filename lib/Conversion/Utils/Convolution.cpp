@@ -1,5 +1,7 @@
 #include "rlx/Conversion/Utils/Convolution.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::rlx;
 
@@ -77,6 +79,73 @@ Term Convolution::apply(Term x, Term w) const {
   if (accumulator)
     Value(y).setType(getTensorType(y).clone(accumulator));
   return y;
+}
+
+bool Convolution::hasPhases(Term w) const {
+  constexpr int64_t maxPhases = 64, maxReach = 1 << 16;
+  Index phases = 1;
+  for (const WindowAxis &along : window) {
+    auto [low, high, interior] = along.padding;
+    if (!interior.isStatic() || (!interior.is(0) && along.stride != 1))
+      return false;
+    for (Index size : {low, high, interior, along.getSpan()})
+      if (size.getStaticOr(-1) < 0 || size.getStatic() > maxReach)
+        return false;
+    phases = min(phases * (interior + 1), maxPhases + 1);
+  }
+  return getTensorType(w).hasStaticShape() && !phases.is(1) &&
+         phases.getStatic() <= maxPhases;
+}
+
+/// Every `period`th result along `axis`, from `phase` on. There are `gain` more
+/// of them than of the input's positions.
+Term Convolution::applyPhase(Term x, Term w, int64_t axis, int64_t phase,
+                             int64_t gain) const {
+  Convolution next = *this;
+  WindowAxis &along = next.window[axis];
+  int64_t period = along.padding.interior.getStatic() + 1,
+          size = along.size.getStatic(),
+          step = period / std::gcd(period, along.dilation), first = 0;
+  auto getOffset = [&] {
+    return phase + first * along.dilation - along.padding.low.getStatic();
+  };
+  while (first < std::min(size, step) && getOffset() % period != 0)
+    ++first;
+  bool meetsTaps = first < std::min(size, step);
+  int64_t count = meetsTaps ? llvm::divideCeilSigned(size - first, step) : 1,
+          dilation = along.dilation * step / period,
+          low = meetsTaps ? -getOffset() / period : 0,
+          high = gain + (count - 1) * dilation - low;
+  along = {count,
+           1,
+           dilation,
+           {std::max<int64_t>(low, 0), std::max<int64_t>(high, 0)}};
+  Term y = next.applyByPhases(
+      x, f.term(f.slice(w, 2 + axis, meetsTaps ? first : 0, count, step)));
+  y = y.narrow(2 + axis, std::max<int64_t>(-low, 0), x.extent(2 + axis) + gain);
+  return meetsTaps ? y : f.zeros(y.shape(), y.getElementType());
+}
+
+Term Convolution::applyByPhases(Term x, Term w) const {
+  const WindowAxis *along = llvm::find_if(
+      window, [](const WindowAxis &a) { return !a.padding.interior.is(0); });
+  if (along == window.end())
+    return apply(x, w);
+  int64_t axis = along - window.begin(),
+          period = along->padding.interior.getStatic() + 1,
+          beyond =
+              (along->padding.low + along->padding.high + 2 - along->getSpan())
+                  .getStatic();
+  // With the channels last, they are joined as whole vectors.
+  Terms phases;
+  for (int64_t phase : llvm::seq(period))
+    phases.push_back(applyPhase(x, w, axis, phase,
+                                llvm::divideCeilSigned(beyond, period) - 1)
+                         .moveAxis(1, -1));
+  Term y = stack(phases, 2 + axis);
+  return y.reshape(merge(y.shape(), 1 + axis))
+      .narrow(1 + axis, 0, (x.extent(2 + axis) - 1) * period + beyond)
+      .moveAxis(-1, 1);
 }
 
 Term Convolution::applyPlanar(Term x, Term w) const {

@@ -1,7 +1,33 @@
 #include "rlx/Conversion/Utils/Fourier.h"
 
+#include <numbers>
+
 using namespace mlir;
 using namespace mlir::rlx;
+
+std::complex<double> rlx::getRootOfUnity(int64_t k, int64_t n) {
+  int64_t quarters = 4 * (k % n);
+  double angle = std::numbers::pi / 2 * static_cast<double>(quarters % n) /
+                 static_cast<double>(n);
+  double c = std::cos(angle), s = -std::sin(angle);
+  for (int64_t turn = 0; turn < quarters / n; ++turn)
+    s = -std::exchange(c, s);
+  return {c, s};
+}
+
+bool rlx::isSmooth(int64_t n, int64_t largest) {
+  for (int64_t factor = 2; factor <= largest; ++factor)
+    while (n > 1 && n % factor == 0)
+      n /= factor;
+  return n == 1;
+}
+
+bool rlx::isDirectTransform(ArrayRef<int64_t> batch, int64_t n) {
+  constexpr int64_t maxLength = 8192, maxLoneLength = 1024, fewSignals = 4;
+  bool isLone = product(Shape(batch)).getStaticOr(fewSignals) < fewSignals;
+  return n > 1 && n <= (isLone ? maxLoneLength : maxLength) &&
+         isSmooth(n, kMaxRoutineRadix);
+}
 
 static ComplexTerm moveAxis(ComplexTerm z, int64_t from, int64_t to) {
   return z.map([&](Term part) { return part.moveAxis(from, to); });

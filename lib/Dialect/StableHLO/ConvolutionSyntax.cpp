@@ -74,9 +74,49 @@ void rlx::stablehlo::printConvDimensions(AsmPrinter &printer, Operation *,
   printLayout(printer, "bf", dims.getOutput());
 }
 
+/// `input_batch_dimension = 0, ...`, in any order. One that is 0 or empty may
+/// be left out.
+static ParseResult parseRawDimensions(AsmParser &parser,
+                                      ConvDimensionNumbersAttr &dims) {
+  constexpr std::array<StringLiteral, 9> names{
+      "input_batch_dimension",          "input_feature_dimension",
+      "input_spatial_dimensions",       "kernel_output_feature_dimension",
+      "kernel_input_feature_dimension", "kernel_spatial_dimensions",
+      "output_batch_dimension",         "output_feature_dimension",
+      "output_spatial_dimensions"};
+  SMLoc loc = parser.getCurrentLocation();
+  std::array<Dims, 3> layouts{Dims(2), Dims(2), Dims(2)};
+  auto parseField = [&]() -> ParseResult {
+    StringRef name;
+    if (parser.parseKeyword(&name) || parser.parseEqual())
+      return failure();
+    size_t field = llvm::find(names, name) - names.begin();
+    if (field == names.size())
+      return parser.emitError(loc, "unknown field '" + name + "'");
+    Dims &layout = layouts[field / 3];
+    if (field % 3 < 2)
+      return parser.parseInteger(layout[field % 3]);
+    return parser.parseCommaSeparatedList(Delimiter::Square, [&] {
+      return parser.parseInteger(layout.emplace_back());
+    });
+  };
+  if (parser.parseCommaSeparatedList(parseField))
+    return failure();
+  for (const Dims &layout : layouts)
+    if (layout.size() != layouts[0].size() || !isPermutationVector(layout))
+      return parser.emitError(
+          loc, "expected three layouts of one rank, with each axis once");
+  dims = ConvDimensionNumbersAttr::get(parser.getContext(), layouts[0],
+                                       layouts[1], layouts[2]);
+  return success();
+}
+
 Attribute ConvDimensionNumbersAttr::parse(AsmParser &parser, Type) {
   ConvDimensionNumbersAttr dims;
-  if (parser.parseLess() || parseConvDimensions(parser, dims) ||
+  if (parser.parseLess() ||
+      (succeeded(parser.parseOptionalKeyword("raw"))
+           ? parseRawDimensions(parser, dims)
+           : parseConvDimensions(parser, dims)) ||
       parser.parseGreater())
     return nullptr;
   return dims;

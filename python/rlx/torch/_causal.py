@@ -19,7 +19,7 @@ from rlx.torch._export import lower
 ATTENTION_LAYERS = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
 
 
-class Layer(cache_utils.StaticLayer):
+class Layer(cache_utils.StaticLayer):  # type: ignore[no-untyped-call]
     """All layers share one position, which shows that their updates and their masks agree.
 
     A layer with a sliding window keeps every position too, and its mask picks the window.

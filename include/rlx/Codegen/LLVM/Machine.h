@@ -28,13 +28,16 @@ struct Machine {
   std::string architecture;
 };
 
-/// Compiles a module of the LLVM dialect, and links it as a shared object.
-FailureOr<std::string> emitSharedObject(ModuleOp module, const Machine &target);
+/// Compiles a module of the LLVM dialect, and links it as a shared object. It
+/// gets what it calls of the functions in the bitcode `library`.
+FailureOr<std::string> emitSharedObject(ModuleOp module, const Machine &target,
+                                        StringRef library = {});
 FailureOr<std::string> emitSharedObject(llvm::Module &program,
                                         const Machine &target, Location loc);
 
 /// Likewise, as the host's part of an artifact.
-FailureOr<ProgramCode> emitHostProgram(ModuleOp module, const Machine &target);
+FailureOr<ProgramCode> emitHostProgram(ModuleOp module, const Machine &target,
+                                       StringRef library = {});
 
 } // namespace mlir::rlx
 

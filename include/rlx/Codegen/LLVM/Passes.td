@@ -4,13 +4,18 @@
 include "mlir/Pass/PassBase.td"
 
 def ExpandMathPass : Pass<"rlx-expand-math", "func::FuncOp"> {
-  let summary = "Expands math functions of `f32` into vector arithmetic";
+  let summary = "Expands math functions into vector arithmetic";
   let description = [{
-    `exp`, `expm1`, `log`, `log1p`, `tanh`, `erf` and `erfc` stay within 3 ULP
-    for every input.
+    Those that [Numerics](../numerics.md#math-functions) lists stay within 3 ULP.
   }];
+  let options = [
+    Option<"hasLibrary", "has-library", "bool", "false",
+           "The target's own functions are fast in each lane, so only those that networks use are expanded">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
                            "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect",
                            "::mlir::vector::VectorDialect"];
 }
 

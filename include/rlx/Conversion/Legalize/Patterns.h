@@ -77,6 +77,10 @@ void populateAccumulatorCasts(RewritePatternSet &patterns,
 /// Adds rules that win over the decompositions: they are faster, but need rarer
 /// ops.
 void populateBackEndDecompositions(RewritePatternSet &patterns);
+/// Rewrites to `eigh` and to short Fourier transforms, for a back end that has
+/// routines for those.
+void populateRoutineDecompositions(RewritePatternSet &patterns,
+                                   DecompositionLimits limits);
 
 /// Whether it is what those leave of a sort: of one `i64` tensor's last axis.
 bool isPlainSort(SortOp op);

@@ -15,8 +15,15 @@ public:
 
   /// One `rlx.conv`.
   Term apply(Term x, Term w) const;
-  /// The same from a planar one. A missing axis gets the extent 1. The windows
-  /// of an extra axis go to the batch, and its taps to the channels.
+  /// Whether `applyByPhases` takes these weights.
+  bool hasPhases(Term w) const;
+  /// For a window with interior padding, and no stride there. Each phase of the
+  /// result meets only some of the taps, and is a convolution of its own. So no
+  /// inserted zero is multiplied.
+  Term applyByPhases(Term x, Term w) const;
+  /// The same as `apply`, from a planar one. A missing axis gets the extent 1.
+  /// The windows of an extra axis go to the batch, and its taps to the
+  /// channels.
   Term applyPlanar(Term x, Term w) const;
 
   // The gradients are built in that way too. They need the last two axes to be
@@ -30,6 +37,9 @@ public:
 private:
   template <typename OpT, typename... Operands>
   Term build(const Operands &...operands) const;
+
+  Term applyPhase(Term x, Term w, int64_t axis, int64_t phase,
+                  int64_t gain) const;
 
   // These go one step towards two spatial axes.
   Convolution getNext() const;

@@ -6,7 +6,20 @@
 
 #include "rlx/Dialect/RLX/Utils/ComplexTerm.h"
 
+#include <complex>
+
 namespace mlir::rlx {
+
+/// `exp(-2 pi i k / n)`, which is exact at the quarter turns.
+std::complex<double> getRootOfUnity(int64_t k, int64_t n);
+/// Whether `n` has no prime factor above `largest`.
+bool isSmooth(int64_t n, int64_t largest);
+
+/// The largest prime that a back end's routine has a step for.
+constexpr int64_t kMaxRoutineRadix = 61;
+/// Whether such a routine should take a `batch` of signals of length `n` whole.
+/// It has one in each lane, and keeps those in the cache.
+bool isDirectTransform(ArrayRef<int64_t> batch, int64_t n);
 
 ComplexTerm buildFFT(Formula &f, ComplexTerm z, ArrayRef<int64_t> axes,
                      bool isInverse);

@@ -185,6 +185,28 @@ def Exec_TileTransformOp : Exec_Op<"tile_transform", [
   }];
 }
 
+def Exec_RoutineOp : Exec_Op<"routine", [
+    AttrSizedOperandSegments, DestinationStyleOpInterface, KernelOpInterface,
+    Pure]> {
+  let summary = "Calls a back end's own function for a factorization or a Fourier transform";
+  let description = [{
+    `name` is that of the rlx op. Each operand is a batch of matrices, or for a transform
+    `[outer, signal, inner]`.
+  }];
+  let arguments = (ins StrAttr:$name, Variadic<3DTensorOf<[F32, F64]>>:$inputs,
+      Variadic<3DTensorOf<[F32, F64, I32]>>:$inits,
+      DenseI64ArrayAttr:$options);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let assemblyFormat = [{
+    $name $options `(` $inputs `)` `outs` `(` $inits `)` attr-dict `:`
+    functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getInitsMutable(); }
+    bool takesSlices() { return false; }
+  }];
+}
+
 def Exec_ExternalOp : Exec_Op<"external", [
     AttrSizedOperandSegments, DestinationStyleOpInterface, KernelOpInterface,
     Pure]> {

@@ -70,12 +70,7 @@ void CPUBuilder::parallelFor(Index count, Index cycles, Index scratchBytes,
   constexpr int64_t maxStackBytes = 4096;
   if (numTasks.getStaticOr(2) <= 1 &&
       scratchBytes.getStaticOr(maxStackBytes + 1) <= maxStackBytes) {
-    OpBuilder atEntry = OpBuilder::atBlockBegin(&function.front());
-    Value size = arith::ConstantIntOp::create(atEntry, getLoc(),
-                                              scratchBytes.getStatic(), 64);
-    scratch = LLVM::AllocaOp::create(atEntry, getLoc(),
-                                     getType<LLVM::LLVMPointerType>(),
-                                     getI8Type(), size, target.cacheLineBytes);
+    scratch = allocateOnStack(scratchBytes.getStatic());
     loop(0, count, 1, body);
     scratch = nullptr;
     return;
@@ -95,6 +90,14 @@ void CPUBuilder::parallelFor(Index count, Index cycles, Index scratchBytes,
   else
     loop(first, min(first + itemsPerTask, count), 1, body);
   scratch = nullptr;
+}
+
+Value CPUBuilder::allocateOnStack(int64_t bytes) {
+  OpBuilder atEntry = OpBuilder::atBlockBegin(&function.front());
+  Value size = arith::ConstantIntOp::create(atEntry, getLoc(), bytes, 64);
+  return LLVM::AllocaOp::create(atEntry, getLoc(),
+                                getType<LLVM::LLVMPointerType>(), getI8Type(),
+                                size, target.cacheLineBytes);
 }
 
 Lanes CPUBuilder::getFirstLanes(Index active, int64_t count) {

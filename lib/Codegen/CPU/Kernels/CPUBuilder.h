@@ -35,6 +35,9 @@ public:
   void parallelFor(Index count, Index cycles, Index scratchBytes,
                    function_ref<void(Index)> body);
 
+  /// Memory on the stack of the kernel's caller, which its tasks may use.
+  Value allocateOnStack(int64_t bytes);
+
   /// The first `active` of `count` lanes.
   Lanes getFirstLanes(Index active, int64_t count);
   /// The mask of `lanes`, even if all are active.

@@ -12,20 +12,24 @@ namespace mlir::rlx {
 using CPUKernels = KernelKinds<CPUBuilder, CPUTarget>;
 using AddCPUKernels = void(CPUKernels &);
 AddCPUKernels addAttentionKernel, addAxisKernels, addBlockKernel, addLoopKernel,
-    addMatmulKernel, addPackKernel, addSortKernel, addTileTransformKernel;
+    addMatmulKernel, addPackKernel, addRoutineKernel, addSortKernel,
+    addTileTransformKernel;
 
 inline const CPUKernels &getCPUKernels() {
   static const CPUKernels kinds = [] {
     CPUKernels all;
     for (AddCPUKernels *add :
          {addAttentionKernel, addAxisKernels, addBlockKernel, addLoopKernel,
-          addMatmulKernel, addPackKernel, addSortKernel,
+          addMatmulKernel, addPackKernel, addRoutineKernel, addSortKernel,
           addTileTransformKernel})
       add(all);
     return all;
   }();
   return kinds;
 }
+
+/// The LLVM bitcode of the functions that `rlx_exec.routine` names.
+StringRef getRoutines(const CPUTarget &target);
 
 /// Is given the lanes that were loaded from a row and a column on, and the axis
 /// of the matrix that they run along. On the other axis they are inside it.

@@ -30,9 +30,26 @@ public:
   /// About how long one row takes.
   Index getCycles();
 
+  /// The running values that the parts of one item's reduction have come to.
+  struct Partials {
+    View values;
+    int64_t count;
+    /// That which `emit` is to compute. Without one, it combines them all.
+    std::optional<Index> own;
+  };
+  std::optional<Partials> partials;
+  Type getRunningType() {
+    return keys ? b.getI32Type() : combiner->getResult(0).getType();
+  }
+
 private:
+  void prefetchDown(int64_t loop);
+  void emitPartial();
+  Values emitWholeReduction(ValueRange running);
   void emitParallel(ArrayRef<int64_t> loops, Index begin, Index length);
   Values emitReduction(ArrayRef<int64_t> loops, ValueRange running);
+  Values emitInBlocks(ArrayRef<int64_t> loops, Index first, Index size,
+                      ValueRange running);
   Values emitReductionRange(ArrayRef<int64_t> loops, Index begin, Index length,
                             ValueRange running);
   Values accumulate(ValueRange running);
@@ -73,12 +90,31 @@ Values NestEmitter::accumulate(ValueRange running) {
   return {keys->combine(running.front(), keys->encode(element))};
 }
 
+/// A core does not foresee the steps down a long column by itself.
+void NestEmitter::prefetchDown(int64_t loop) {
+  constexpr int64_t stepsAhead = 16, minStrideBytes = 512;
+  if (!vectorLoop ||
+      nest.loopSizes[loop].getStaticOr(INT64_MAX) < 16 * stepsAhead)
+    return;
+  for (const View &access : nest.getAccesses()) {
+    int64_t size = exec::getElementSize(access.elementType);
+    Index stride = access.strides[loop] * size;
+    if (access.strides[*vectorLoop].is(1) &&
+        stride.getStaticOr(minStrideBytes) >= minStrideBytes)
+      for (int64_t bytes = 0; bytes < lanes * size;
+           bytes += b.getTarget().cacheLineBytes)
+        b.prefetch(access.at(point.position), stride * stepsAhead + bytes);
+  }
+}
+
 Values NestEmitter::emitReductionRange(ArrayRef<int64_t> loops, Index begin,
                                        Index length, ValueRange running) {
   int64_t loop = loops.front();
   if (loop != vectorLoop)
     return b.loop(0, length, 1, running, [&](Index index, ValueRange values) {
       point.position[loop] = begin + index;
+      if (loops.size() == 1)
+        prefetchDown(loop);
       return emitReduction(loops.drop_front(), values);
     });
   return b.forEachVector(begin, length, lanes, running,
@@ -94,11 +130,15 @@ Values NestEmitter::emitReductionRange(ArrayRef<int64_t> loops, Index begin,
 }
 
 Values NestEmitter::emitReduction(ArrayRef<int64_t> loops, ValueRange running) {
-  if (loops.empty())
-    return accumulate(running);
-  Index size = nest.loopSizes[loops.front()];
+  return loops.empty()
+             ? accumulate(running)
+             : emitInBlocks(loops, 0, nest.loopSizes[loops.front()], running);
+}
+
+Values NestEmitter::emitInBlocks(ArrayRef<int64_t> loops, Index first,
+                                 Index size, ValueRange running) {
   if (!isa_and_present<arith::AddFOp>(combiner))
-    return emitReductionRange(loops, 0, size, running);
+    return emitReductionRange(loops, first, size, running);
 
   auto addPartial = [&](Index begin, Index length, ValueRange sum) {
     Value partial =
@@ -108,11 +148,38 @@ Values NestEmitter::emitReduction(ArrayRef<int64_t> loops, ValueRange running) {
   int64_t block = kMaxSumSteps * (loops.front() == vectorLoop ? lanes : 1);
   if (size.getStaticOr(block + 1) > block)
     return b.loop(0, size, block, running, [&](Index begin, ValueRange sum) {
-      return addPartial(begin, min(size - begin, block), sum);
+      return addPartial(first + begin, min(size - begin, block), sum);
     });
   bool isOutermost = loops.size() == reductionLoops.size();
-  return isOutermost ? emitReductionRange(loops, 0, size, running)
-                     : addPartial(0, size, running);
+  return isOutermost ? emitReductionRange(loops, first, size, running)
+                     : addPartial(first, size, running);
+}
+
+/// The parts divide the outermost loop that has several steps.
+void NestEmitter::emitPartial() {
+  ArrayRef<int64_t> loops = reductionLoops;
+  while (loops.size() > 1 && nest.loopSizes[loops.front()].is(1))
+    loops = loops.drop_front();
+  Index size = nest.loopSizes[loops.front()],
+        step = loops.front() == vectorLoop ? lanes : 1,
+        length = ceilDiv(size, step * partials->count) * step,
+        first = *partials->own * length;
+  Value identity = keys ? keys->encode(getIdentity(lanes)) : getIdentity(lanes);
+  b.store(emitInBlocks(loops, first, clampTo(size - first, length), identity)
+              .front(),
+          partials->values.advancedBy(*partials->own * lanes), 1, {lanes});
+}
+
+Values NestEmitter::emitWholeReduction(ValueRange running) {
+  if (!partials)
+    return emitReduction(reductionLoops, running);
+  return b.loop(
+      0, partials->count, 1, running, [&](Index part, ValueRange before) {
+        Value next =
+            b.load(partials->values.advancedBy(part * lanes), 1, {lanes});
+        return Values{keys ? keys->combine(before[0], next)
+                           : combine(before[0], next)};
+      });
 }
 
 void NestEmitter::emitParallel(ArrayRef<int64_t> loops, Index begin,
@@ -125,6 +192,8 @@ void NestEmitter::emitParallel(ArrayRef<int64_t> loops, Index begin,
 
   // The reduction loops leave their last positions in `point`.
   auto computeAndStore = [&](function_ref<Values(ValueRange)> compute) {
+    if (partials && partials->own)
+      return emitPartial();
     KernelNest::Point start = point;
     Values results = compute(nest.getInitialValues(start));
     point = start;
@@ -132,8 +201,8 @@ void NestEmitter::emitParallel(ArrayRef<int64_t> loops, Index begin,
   };
   auto reduce = [&](ValueRange initial) {
     if (!keys)
-      return emitReduction(reductionLoops, initial);
-    Values found = emitReduction(reductionLoops, keys->encode(initial.front()));
+      return emitWholeReduction(initial);
+    Values found = emitWholeReduction(keys->encode(initial.front()));
     return Values{keys->decode(found.front())};
   };
   if (!vectorLoop)
@@ -149,12 +218,12 @@ void NestEmitter::emitParallel(ArrayRef<int64_t> loops, Index begin,
     if (keys) {
       Value start = keys->encode(b.broadcast(initial.front(), lanes));
       return Values{keys->decode(vector::ReductionOp::create(
-          b, keys->getKind(), emitReduction(reductionLoops, start).front()))};
+          b, keys->getKind(), emitWholeReduction(start).front()))};
     }
-    Value partials = reduce(getIdentity(lanes)).front();
+    Value perLane = reduce(getIdentity(lanes)).front();
     Value total =
         vector::ReductionOp::create(b, *linalg::getCombinerOpKind(combiner),
-                                    partials, arith::FastMathFlags::reassoc);
+                                    perLane, arith::FastMathFlags::reassoc);
     return Values{combine(initial[0], total)};
   });
 }
@@ -230,8 +299,30 @@ static void generateLoops(CPUBuilder &b, const LoopSchedule &schedule) {
                root.emitStrip(row, strip, begin, count);
              });
   };
-  b.parallelFor(product(grid), cycles * strip / max(numChunks, 1), scratchBytes,
-                emitItem);
+  Index numItems = product(grid);
+  cycles = cycles * strip / max(numChunks, 1);
+  // A long reduction to a few numbers has too few items for the threads. It is
+  // cut into as many parts for any number of them.
+  constexpr int64_t fewItems = 8, numParts = 16, longCycles = 1 << 15;
+  int64_t lanes = root.lanes;
+  if (nests.size() > 1 || !root.combiner || !root.vectorLoop ||
+      (root.isSplittable() && (splits ? chunk : length.getStatic()) > lanes) ||
+      numItems.getStaticOr(fewItems) >= fewItems ||
+      cycles.getStaticOr(longCycles) < longCycles)
+    return b.parallelFor(numItems, cycles, scratchBytes, emitItem);
+  Type type = root.getRunningType();
+  View values = View::dense(b.allocateOnStack(fewItems * numParts * lanes *
+                                              exec::getElementSize(type)),
+                            type, {});
+  auto emitParts = [&](Index item, std::optional<Index> part) {
+    root.partials = {values.advancedBy(item * numParts * lanes), numParts,
+                     part};
+    emitItem(item);
+  };
+  b.parallelFor(numItems * numParts, cycles / numParts, 0, [&](Index task) {
+    emitParts(task % numItems, task / numItems);
+  });
+  b.loop(0, numItems, 1, [&](Index item) { emitParts(item, std::nullopt); });
 }
 
 void rlx::addLoopKernel(CPUKernels &kinds) {
