@@ -184,6 +184,12 @@ static bool fitsInRow(GenericOp op, const RowLoops &loops,
 }
 
 bool Grouper::tryJoinRows(GenericOp op, State &state) {
+  // A sum of windows has its lanes along its result, which rows would take.
+  if (op.getNumReductionLoops() != 0 &&
+      !op.getBody()->getOps<tensor::ExtractOp>().empty() &&
+      op.getNumDpsInputs() == 1 &&
+      op.getNumLoops() > op.getRank(op.getDpsInputOperand(0)) + 1)
+    return false;
   llvm::SmallBitVector rows = state.rows;
   RowLoops loops;
   for (OpOperand &use : op->getUses()) {

@@ -94,12 +94,8 @@ static ComplexTerm transformByOp(Formula &f, ComplexTerm x, int64_t) {
 /// A row is read as a matrix that is nearly square, whose columns and then rows
 /// are transformed. So even one signal fills the lanes of a routine.
 static ComplexTerm transformByShorter(Formula &f, ComplexTerm x, int64_t n) {
-  if (!isSmooth(n, kMaxRoutineRadix)) {
-    int64_t m = 2 * n - 1;
-    while (!isSmooth(m, 5))
-      ++m;
-    return transformByChirp(f, x, n, m, transformByOp);
-  }
+  if (!isSmooth(n, kMaxRoutineRadix))
+    return transformByChirp(f, x, n, getChirpLength(n), transformByOp);
   auto rows = static_cast<int64_t>(std::sqrt(n));
   while (n % rows != 0)
     --rows;

@@ -5,6 +5,7 @@
 #include "Families.h"
 
 #include "rlx/Conversion/Utils/Convolution.h"
+#include "rlx/Conversion/Utils/Sliding.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -145,10 +146,10 @@ static LogicalResult decomposeMaxPoolBackward(MaxPool2dBackwardOp op,
   return f.define(windows.fold(where(isChosen, dy, 0)));
 }
 
-/// Few taps are strided slices, which fuse. Many are gathered, an axis at a
-/// time.
+/// Few taps are strided slices, which fuse. Many go an axis at a time. They are
+/// gathered, unless their windows overlap much.
 static LogicalResult decomposeReduceWindow(ReduceWindowOp op, Formula &f) {
-  constexpr int64_t maxSlices = 32;
+  constexpr int64_t maxSlices = 32, maxOverlap = 2;
   if (succeeded(defineIfEmpty(op, f)))
     return success();
   Term x = f(op.getInput());
@@ -160,6 +161,16 @@ static LogicalResult decomposeReduceWindow(ReduceWindowOp op, Formula &f) {
            shape, op.getWindow(), op.getStride(), op.getDilation())) {
     if (window == 1 && stride == 1)
       continue;
+    if (!isSliced && window > maxOverlap * stride) {
+      taps =
+          slide(f, taps, axis, {window, stride, dilation},
+                [&](ArrayRef<Term> a, ArrayRef<Term> b) {
+                  return Terms{combine(getCombiner(op.getKind()), a[0], b[0])};
+                });
+      if (op.getKind() == ReduceKind::Mean)
+        taps[0] = taps[0] / static_cast<double>(window);
+      continue;
+    }
     if (!isSliced) {
       Term offsets = f.range(window).unsqueeze(1) * f.number(dilation) +
                      f.range(count) * f.number(stride);
@@ -194,15 +205,36 @@ static Term spread(Formula &f, Term x, int64_t axis, int64_t stride,
 }
 
 /// It is a convolution too, by the flipped weights. With a stride that needs
-/// zeros between the pixels, and so is done only if it `maySpread` them.
+/// zeros between the pixels, and so is done only if it `maySpread` them. If it
+/// also `mayInterleave`, a convolution for each phase does without them.
 static LogicalResult convolveBackwards(Conv2dBackwardInputOp op, Formula &f,
-                                       bool maySpread) {
+                                       bool maySpread, bool mayInterleave) {
   Term dy = f.term(op.getDy()), w = f.term(op.getWeights());
   if (!getTensorType(w).hasStaticShape() ||
       getTensorType(w).getNumElements() == 0 ||
       llvm::is_contained(op.getType().getShape(), 0))
     return f.decline("its weights are dynamic, or it is empty");
   Shape image = getResultShape(f, op);
+  Index groups = op.getGroups(), outputs = w.extent(0) / groups;
+  auto flip = [&] {
+    return w.reshape({groups, outputs, w.extent(1), w.extent(2), w.extent(3)})
+        .moveAxis(2, 1)
+        .reshape({groups * w.extent(1), outputs, w.extent(2), w.extent(3)})
+        .reverse(2)
+        .reverse(3);
+  };
+  Window window;
+  for (int64_t i : {0, 1}) {
+    WindowAxis &along = window.emplace_back(
+        WindowAxis{w.extent(2 + i), 1, op.getDilation()[i]});
+    along.padding = {along.getSpan() - 1 - op.getPadding()[i],
+                     image[2 + i] + op.getPadding()[i] -
+                         (dy.extent(2 + i) - 1) * op.getStride()[i] - 1,
+                     op.getStride()[i] - 1};
+  }
+  if (Convolution phases(f, window, op.getGroups());
+      maySpread && mayInterleave && phases.hasPhases(w))
+    return f.define(phases.applyByPhases(dy, flip()));
   SmallVector<int64_t> padding;
   for (int64_t i : {0, 1}) {
     int64_t reach = (w.extent(2 + i).getStatic() - 1) * op.getDilation()[i],
@@ -215,25 +247,92 @@ static LogicalResult convolveBackwards(Conv2dBackwardInputOp op, Formula &f,
     dy = spread(f, dy, 2 + i, stride, std::exchange(padding.back(), 0),
                 image[2 + i] + reach);
   }
-  Index groups = op.getGroups(), outputs = w.extent(0) / groups;
-  w = w.reshape({groups, outputs, w.extent(1), w.extent(2), w.extent(3)})
-          .moveAxis(2, 1)
-          .reshape({groups * w.extent(1), outputs, w.extent(2), w.extent(3)});
-  return f.define(f.term(ConvOp::create(f, Value(dy), f.reverse(w, {2, 3}),
+  return f.define(f.term(ConvOp::create(f, Value(dy), Value(flip()),
                                         ArrayRef<int64_t>{1, 1}, padding,
                                         op.getDilation(), op.getGroups())));
 }
 
+/// Whether the unfolded `image` would be large, and several times as large as
+/// that and the `windows` are together. A dynamic extent counts as a usual one.
+static bool unfoldsDearly(Value image, Value windows,
+                          ArrayRef<int64_t> kernel) {
+  constexpr double maxGrowth = 3, slack = 1 << 22;
+  auto count = [](ArrayRef<int64_t> extents) {
+    double total = 1;
+    for (int64_t extent : extents)
+      total *= ShapedType::isDynamic(extent) ? 32 : static_cast<double>(extent);
+    return total;
+  };
+  ArrayRef<int64_t> x = getTensorType(image).getShape(),
+                    y = getTensorType(windows).getShape();
+  return count(x.take_front(2)) * count(kernel.take_back(2)) *
+             count(y.take_back(2)) >
+         maxGrowth * (count(x) + count(y)) + slack;
+}
+
+/// With the batch for channels, the gradient is the image's convolution by
+/// `dy`.
+static LogicalResult convolveByGradient(Conv2dBackwardWeightOp op, Formula &f) {
+  if (!unfoldsDearly(op.getInput(), op.getDy(), op.getType().getShape()) ||
+      !op.getDy().getType().hasStaticShape())
+    return f.decline("unfolding is cheap, or its extents are dynamic");
+  Term x = f.term(op.getInput()), dy = f.term(op.getDy());
+  Shape w = getResultShape(f, op), image = x.shape();
+  Index groups = op.getGroups();
+  x = x.reshape({image[0], groups, w[1], image[2], image[3]})
+          .transpose({2, 1, 0, 3, 4})
+          .reshape({w[1], groups * image[0], image[2], image[3]});
+  Term dw = f.term(ConvOp::create(f, Value(x), Value(dy.moveAxis(0, 1)),
+                                  op.getDilation(), op.getPadding(),
+                                  op.getStride(), op.getGroups()));
+  return f.define(dw.narrow(2, 0, w[2]).narrow(3, 0, w[3]).moveAxis(0, 1));
+}
+
+static LogicalResult convolveGradient(Conv2dBackwardInputOp op, Formula &f) {
+  return convolveBackwards(
+      op, f,
+      unfoldsDearly(op, op.getDy(), op.getWeights().getType().getShape()),
+      /*mayInterleave=*/true);
+}
+
+/// Finds the offset of each window's maximum, a tap at a time.
+static LogicalResult scatterToLargest(MaxPool2dBackwardOp op, Formula &f) {
+  if (!unfoldsDearly(op.getInput(), op.getDy(), op.getKernel()))
+    return f.decline("unfolding is cheap");
+  Term x = f.term(op.getInput());
+  Shape shape = x.shape(),
+        margins{0, 0, op.getPadding()[0], op.getPadding()[1]};
+  Window window(2);
+  for (int i : {0, 1})
+    window.push_back({op.getKernel()[i], op.getStride()[i]});
+  Terms padded{
+      f.term(f.pad(x, margins, margins, f.getZeroAttr(x.getElementType()))),
+      f.term(f.pad(f.range(product(shape)).reshape(shape), margins, margins,
+                   f.getI64IntegerAttr(-1)))};
+  Term offsets =
+      foldTaps(f, padded, window, [](ArrayRef<Term> best, ArrayRef<Term> next) {
+        Term wins = (next[1] >= 0) &
+                    ((best[1] < 0) | (next[0] > best[0]) | isNaN(next[0]));
+        return Terms{where(wins, next[0], best[0]),
+                     where(wins, next[1], best[1])};
+      })[1];
+  return f.define(f(op.getDy())
+                      .flatten()
+                      .scatterAdd(offsets.flatten(), 0, product(shape))
+                      .reshape(shape));
+}
+
+template <typename OpT>
+static void prefer(RewritePatternSet &patterns, StringRef name,
+                   LogicalResult (*rule)(OpT, Formula &)) {
+  addDecomposition(patterns, OpT::getOperationName(), name, bindFormula(rule),
+                   /*benefit=*/2);
+}
+
 void rlx::populateBackEndWindows(RewritePatternSet &patterns) {
-  addDecomposition(
-      patterns, Conv2dBackwardInputOp::getOperationName(),
-      "conv-backward-input-to-conv",
-      [](Operation *op, PatternRewriter &rewriter) {
-        Formula f(rewriter, op);
-        return convolveBackwards(cast<Conv2dBackwardInputOp>(op), f,
-                                 /*maySpread=*/false);
-      },
-      /*benefit=*/2);
+  prefer(patterns, "conv-backward-input-to-conv", convolveGradient);
+  prefer(patterns, "conv-backward-weight-to-conv", convolveByGradient);
+  prefer(patterns, "max-pool-backward-to-scatter", scatterToLargest);
 }
 
 void rlx::populateWindowDecompositions(RewritePatternSet &patterns,
@@ -353,5 +452,5 @@ void rlx::populateWindowAlternatives(RewritePatternSet &patterns,
   addFormula(patterns, "pool-to-reduce-window", reduceToPool);
   addFormula(patterns, "conv-to-matmul", multiplyToConvolve);
   addFormula(patterns, "conv-backward-input-to-conv", convolveBackwards,
-             /*maySpread=*/true);
+             /*maySpread=*/true, /*mayInterleave=*/false);
 }

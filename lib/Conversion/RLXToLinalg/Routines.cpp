@@ -29,7 +29,9 @@ public:
         isa<FloatType>(type) ? getAccumulatorType(type) : b.getI32Type()));
     shapes.emplace_back(own);
   }
-  SmallVector<LoweredTensor> call(ArrayRef<int64_t> options);
+  /// By default it has the name of the op.
+  SmallVector<LoweredTensor> call(ArrayRef<int64_t> options,
+                                  StringRef name = {});
 
 private:
   LinalgBuilder &b;
@@ -39,10 +41,12 @@ private:
 };
 } // namespace
 
-SmallVector<LoweredTensor> Routine::call(ArrayRef<int64_t> options) {
-  auto routine = exec::RoutineOp::create(b, ValueRange(inits).getTypes(),
-                                         op->getName().stripDialect(), inputs,
-                                         inits, options);
+SmallVector<LoweredTensor> Routine::call(ArrayRef<int64_t> options,
+                                         StringRef name) {
+  auto routine = exec::RoutineOp::create(
+      b, ValueRange(inits).getTypes(),
+      name.empty() ? op->getName().stripDialect() : name, inputs, inits,
+      options);
   SmallVector<LoweredTensor> results;
   for (auto [value, shape, declared] :
        llvm::zip_equal(routine.getResults(), shapes, op->getResults())) {
@@ -109,25 +113,64 @@ static int64_t getLength(Operation *op) {
       .back();
 }
 
+/// That of the transforms which the routine computes. For a length with a large
+/// prime factor it is a longer one, by Bluestein's method.
+static int64_t getInnerLength(Operation *op) {
+  int64_t n = getLength(op);
+  return isa<FFTOp>(op) && n > 1 && !isSmooth(n, kMaxRoutineRadix)
+             ? getChirpLength(n)
+             : n;
+}
+
 template <typename OpT>
 static bool hasTransform(OpT op) {
   // A real signal is taken as a complex one of half its length.
-  int64_t n = getLength(op);
-  return hasElements(op) && (isa<FFTOp>(*op) || n % 2 == 0) &&
+  return hasElements(op) && (isa<FFTOp>(*op) || getLength(op) % 2 == 0) &&
          isDirectTransform(
-             getTensorType(op->getOperand(0)).getShape().drop_back(), n);
+             getTensorType(op->getOperand(0)).getShape().drop_back(),
+             getInnerLength(op));
 }
 
-static LoweredTensor getRoots(LinalgBuilder &b, int64_t n, Type type) {
-  SmallVector<Attribute> parts;
-  for (int64_t k : llvm::seq(n)) {
-    std::complex<double> root = getRootOfUnity(k, n);
-    parts.append(
-        {b.getFloatAttr(type, root.real()), b.getFloatAttr(type, root.imag())});
-  }
-  auto table = RankedTensorType::get({n, 2}, type);
-  return {arith::ConstantOp::create(b, DenseElementsAttr::get(table, parts)),
+static LoweredTensor getTable(LinalgBuilder &b, ArrayRef<int64_t> shape,
+                              Type type,
+                              function_ref<double(int64_t)> getElement) {
+  auto table = RankedTensorType::get(shape, type);
+  auto elements = llvm::map_to_vector(
+      llvm::seq(table.getNumElements()), [&](int64_t i) -> Attribute {
+        return b.getFloatAttr(type, getElement(i));
+      });
+  return {arith::ConstantOp::create(b, DenseElementsAttr::get(table, elements)),
           table};
+}
+
+static double getPart(std::complex<double> z, int64_t part) {
+  return part == 0 ? z.real() : z.imag();
+}
+
+/// The chirp for length `n`, and the transform of its conjugate by `roots`.
+static void addChirp(LinalgBuilder &b, Routine &routine, int64_t n,
+                     const LoweredTensor &roots) {
+  Type type = roots.type.getElementType();
+  int64_t m = roots.type.getDimSize(0);
+  auto getChirp = [&](int64_t k) {
+    return k < n ? getRootOfUnity(k * k, 2 * n) : 0;
+  };
+  routine.addInput(
+      getTable(b, {n, 2}, type,
+               [&](int64_t i) { return getPart(getChirp(i / 2), i % 2); }),
+      {1, n, 2});
+  SmallVector<Value> inputs{b.reshape(roots.value, {1, m, 2})}, inits;
+  for (int64_t part : {0, 1}) {
+    inputs.push_back(getTable(b, {1, m, 1}, type, [&](int64_t k) {
+                       return getPart(std::conj(getChirp(std::min(k, m - k))),
+                                      part);
+                     }).value);
+    inits.push_back(exec::createEmpty(b, {1, m, 1}, type));
+  }
+  auto filter = exec::RoutineOp::create(b, ValueRange(inits).getTypes(), "fft",
+                                        inputs, inits, ArrayRef<int64_t>());
+  for (Value part : filter.getResults())
+    routine.addInput({part, getTensorType(part)}, {1, m, 1});
 }
 
 /// The routine takes signals along any axis, so a transposed operand stays
@@ -153,21 +196,45 @@ static void lowerTransform(OpT op, LinalgBuilder &b) {
   };
 
   Routine routine(b, op);
-  int64_t n = getLength(op);
-  routine.addInput(
-      getRoots(b, n,
-               getAccumulatorType(getElementTypeOrSelf(op->getResult(0)))),
-      {1, n, 2});
+  int64_t n = getLength(op), m = getInnerLength(op);
+  LoweredTensor roots = getTable(
+      b, {m, 2}, getAccumulatorType(getElementTypeOrSelf(op->getResult(0))),
+      [&](int64_t i) { return getPart(getRootOfUnity(i / 2, m), i % 2); });
+  routine.addInput(roots, {1, m, 2});
   Shape given = pick(b.shapeOf(b.get(op->getOperand(0))), order),
         shape = pick(b.getResultShape(), order);
   for (const PermutedTensor &operand : operands)
     routine.addInput(operand.source, asSignals(given));
+  if (m != n)
+    addChirp(b, routine, n, roots);
   for (size_t left = op->getNumResults(); left > 0; --left)
     routine.addOutput(shape, asSignals(shape));
   auto complex = dyn_cast<FFTOp>(*op);
   b.finish(llvm::map_to_vector(
-      routine.call(complex && complex.getInverse()),
+      routine.call(complex && complex.getInverse(), m == n ? "" : "chirp"),
       [&](const LoweredTensor &y) { return b.transpose(y, axes); }));
+}
+
+/// Many complex numbers, from their parts. A map would store them one by one.
+static bool makesPairs(ConcatOp op) {
+  constexpr int64_t minElements = 4096;
+  RankedTensorType type = op.getType();
+  return isa<Float32Type, Float64Type>(type.getElementType()) &&
+         op.getInputs().size() == 2 &&
+         normalizeAxis(op.getAxis(), type.getRank()) == type.getRank() - 1 &&
+         llvm::all_of(
+             op.getInputs(),
+             [](Value x) { return getTensorType(x).getShape().back() == 1; }) &&
+         product(Shape(type.getShape())).getStaticOr(0) >= minElements;
+}
+
+static void lowerPairs(ConcatOp op, LinalgBuilder &b) {
+  Routine routine(b, op);
+  Shape shape = b.getResultShape();
+  for (Value part : op.getInputs())
+    routine.addInput(b.get(part), {1, 1, product(shape) / 2});
+  routine.addOutput(shape, {1, 1, product(shape)});
+  b.finish(routine.call({}));
 }
 
 void rlx::populateRoutineLowerings(RewritePatternSet &patterns,
@@ -185,4 +252,6 @@ void rlx::populateRoutineLowerings(RewritePatternSet &patterns,
   addFactorizations.operator()<CholeskyOp, EighOp, HouseholderProductOp, LUOp,
                                QROp, SVDOp, TriangularSolveOp>();
   addTransforms.operator()<FFTOp, IRFFTOp, RFFTOp>();
+  addLowering(patterns, converter, lowerPairs,
+              {.applies = makesPairs, .kind = "routine", .benefit = 2});
 }

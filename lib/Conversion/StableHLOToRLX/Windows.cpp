@@ -1,5 +1,6 @@
 #include "Windows.h"
 #include "Reducers.h"
+#include "rlx/Conversion/Utils/Sliding.h"
 #include "rlx/Runtime/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -194,6 +195,19 @@ static Term reduceWindows(Importer &b, Term x, Term init, ReduceKind kind,
   return startFrom(init, kind, y);
 }
 
+/// The last axis goes first, so that the taps stay in row-major order.
+static Terms slideBy(Importer &b, Region &body, Terms xs, ArrayRef<Term> inits,
+                     const Window &window) {
+  auto join = [&](ArrayRef<Term> before, ArrayRef<Term> next) {
+    return combineAll(b, body, before, next);
+  };
+  for (auto [x, init] : llvm::zip_equal(xs, inits))
+    x = pad(b, x, init, window);
+  for (int64_t axis : llvm::reverse(llvm::seq(std::ssize(window))))
+    xs = slide(b, xs, axis, window[axis], join);
+  return join(inits, xs);
+}
+
 /// A short sum of `f16` or `bf16` loses little by rounding each step, as the
 /// program says and XLA does. A long one is better off in `f32`. So is the pool
 /// of an image, which then stays one op that a target may have.
@@ -229,6 +243,10 @@ static LogicalResult finishReduceWindow(OpT op, Importer &b,
                        ? Cumulation::find(b, results.front(), window)
                        : std::nullopt)
     return b.finishAs(accumulateBy(b, op.getBody(), results, inits, *along));
+  Index numTaps = product(
+      llvm::map_to_vector(window, [](const WindowAxis &a) { return a.size; }));
+  if (!kinds && numTaps.getStaticOr(0) > kMaxInOrder)
+    return b.finishAs(slideBy(b, op.getBody(), results, inits, window));
   for (auto [i, x, init] : llvm::enumerate(results, inits))
     x = kinds ? reduceWindows(b, x, init, (*kinds)[i], window)
               : unfoldAll(b, x, init, window);
@@ -281,16 +299,18 @@ static LogicalResult importSelectAndScatter(hlo::SelectAndScatterOp op,
                 op.getWindowStrides(), std::nullopt, std::nullopt,
                 readPadding(b, op.getPadding()));
   // The padding has the offset -1, and is never selected.
-  Terms taps{unfoldAll(b, x, b.scalarLike(x, 0), window),
-             unfoldAll(b, b.range(total).reshape(shape), b.number(-1), window)};
+  Type offset =
+      b.getIntegerType(total.getStaticOr(INT64_MAX) <= INT32_MAX ? 32 : 64);
+  Terms padded{pad(b, x, b.scalarLike(x, 0), window),
+               pad(b, b.range(total, offset).reshape(shape),
+                   b.number(-1, offset), window)};
   auto select = [&](ArrayRef<Term> best, ArrayRef<Term> next) {
     Term stays = b.mapRegion(op.getSelect(), {best[0], next[0]}).front();
     stays = (next[1] < 0) | (stays & (best[1] >= 0));
     return Terms{where(stays, best[0], next[0]),
                  where(stays, best[1], next[1])};
   };
-  Term offsets =
-      foldInOrder(b, taps, {taps[0].at(0, 0), taps[1].at(0, 0)}, select)[1];
+  Term offsets = foldTaps(b, padded, window, select)[1];
   Term source = b.term(op.getSource()).cast(type).flatten();
   return b.finishAs(
       scatter(b, op.getScatter(), {result}, offsets.flatten(), source, 0)[0]

@@ -7,6 +7,7 @@ rlx_add_library(RLXConversionUtils
   LinearAlgebra.cpp
   Reflections.cpp
   Schur.cpp
+  Sliding.cpp
   SpecialFunctions.cpp
   Windows.cpp
   DEPENDS RLXDialectUtils)

@@ -149,6 +149,32 @@ Term Convolution::applyByPhases(Term x, Term w) const {
 }
 
 Term Convolution::applyPlanar(Term x, Term w) const {
+  // Where unfolding would take much memory, each tap is a convolution of its
+  // own.
+  constexpr int64_t manyElements = 1 << 23, maxSummedTaps = 64;
+  if (WindowAxis along = window.empty() ? WindowAxis() : window.front();
+      window.size() > 2 && along.size.getStaticOr(INT64_MAX) <= maxSummedTaps &&
+      along.size.getStatic() > along.stride &&
+      product(x.shape()).getStaticOr(0) * along.size.getStatic() >
+          manyElements) {
+    Convolution one = *this;
+    one.window.front() = {};
+    one.accumulator =
+        getAccumulatorType(accumulator ? accumulator : x.getElementType());
+    Index count = along.count(x.extent(2));
+    Shape low(x.rank(), 0), high = low;
+    low[2] = along.padding.low;
+    high[2] = along.padding.high;
+    x = f.term(f.pad(x, low, high, f.getZeroAttr(x.getElementType())));
+    Term sum;
+    for (int64_t tap : llvm::seq(along.size.getStatic())) {
+      Term y = one.applyPlanar(
+          f.term(f.slice(x, 2, tap * along.dilation, count, along.stride)),
+          w.narrow(2, tap, 1));
+      sum = sum ? sum + y : y;
+    }
+    return sum;
+  }
   if (window.size() != 2) {
     Term input = stepInput(x);
     Term y = getNext().applyPlanar(input, w.reshape(stepWeights(w.shape())));

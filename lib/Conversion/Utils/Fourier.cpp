@@ -22,6 +22,14 @@ bool rlx::isSmooth(int64_t n, int64_t largest) {
   return n == 1;
 }
 
+int64_t rlx::getChirpLength(int64_t n) {
+  // A step of radix 4 does the most for what it reads.
+  int64_t m = llvm::alignTo(2 * n - 1, 64);
+  while (!isSmooth(m, 5))
+    m += 64;
+  return m;
+}
+
 bool rlx::isDirectTransform(ArrayRef<int64_t> batch, int64_t n) {
   constexpr int64_t maxLength = 8192, maxLoneLength = 1024, fewSignals = 4;
   bool isLone = product(Shape(batch)).getStaticOr(fewSignals) < fewSignals;

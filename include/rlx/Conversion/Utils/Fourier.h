@@ -15,6 +15,10 @@ std::complex<double> getRootOfUnity(int64_t k, int64_t n);
 /// Whether `n` has no prime factor above `largest`.
 bool isSmooth(int64_t n, int64_t largest);
 
+/// The least length with small factors that Bluestein's method can take for
+/// `n`.
+int64_t getChirpLength(int64_t n);
+
 /// The largest prime that a back end's routine has a step for.
 constexpr int64_t kMaxRoutineRadix = 61;
 /// Whether such a routine should take a `batch` of signals of length `n` whole.

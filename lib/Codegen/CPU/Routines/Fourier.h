@@ -27,7 +27,7 @@ template <typename T>
 class Transform {
 public:
   using Element = Complex<Vector<T>>;
-  /// The lowering leaves larger primes to Bluestein's method.
+  /// Larger primes take Bluestein's method.
   static constexpr int64_t kMaxRadix = 64;
 
   /// `roots` has `exp(-2 pi i k / (n * spacing))` for each `k`.
@@ -69,6 +69,17 @@ public:
   void scale(T re, T im) const {
     for (int64_t k = 0; k < n; ++k)
       x[k] = {x[k].re * re, x[k].im * im};
+  }
+
+  /// Multiplies the first `count` elements, and then conjugates them if asked.
+  void weigh(int64_t count, bool conjugates, auto getFactor) const {
+    for (int64_t k = 0; k < count; ++k) {
+      Element product = x[k] * getFactor(k);
+      x[k] = conjugates ? product.conjugate() : product;
+    }
+  }
+  void clearFrom(int64_t first) const {
+    __builtin_memset(x + first, 0, (n - first) * sizeof(Element));
   }
 
   /// From the transform of the interleaved signals, to the first `n + 1`

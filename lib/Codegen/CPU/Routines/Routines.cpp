@@ -191,6 +191,55 @@ static void fft(const Call &call) {
       });
 }
 
+/// Bluestein's method: between two products by a chirp is a convolution, which
+/// is two longer transforms. After the signals come the chirp, and the two
+/// parts of the transform of its conjugate.
+template <typename T>
+static void chirp(const Call &call) {
+  int64_t n = call.operands[1].rows, m = call.operands[0].rows;
+  bool isInverse = call.options[0];
+  const auto *factors = static_cast<const Complex<T> *>(call.operands[3].data);
+  const T *re = call.get<T>(4, 0).data, *im = call.get<T>(5, 0).data;
+  T scale = 1 / static_cast<T>(isInverse ? m * n : m);
+  forEachSignals<T>(
+      call, m, 1, [&](Transform<T> &transform, int64_t count, auto get) {
+        for (bool part : {false, true})
+          copy(transform.getPart(part != isInverse, n, count), get(1 + part));
+        transform.weigh(n, false, [&](int64_t k) { return factors[k]; });
+        transform.clearFrom(n);
+        transform.run();
+        transform.weigh(m, true, [&](int64_t k) {
+          return Complex<T>{re[k], im[k]}.scaled(scale);
+        });
+        transform.run();
+        transform.weigh(n, true,
+                        [&](int64_t k) { return factors[k].conjugate(); });
+        for (bool part : {false, true})
+          copy(get(6 + part), transform.getPart(part != isInverse, n, count));
+      });
+}
+
+/// Takes an element of each of two tensors in turn, as complex numbers are
+/// stored.
+template <typename T>
+static void interleave(const Call &call) {
+  constexpr int64_t chunk = 8192;
+  int64_t count = call.operands[0].columns;
+  const T *even = call.get<T>(0, 0).data, *odd = call.get<T>(1, 0).data;
+  T *pairs = call.get<T>(2, 0).data;
+  Team(call.context).forEach(divideUp(count, chunk), count, [&](int64_t item) {
+    int64_t i = item * chunk, end = std::min(i + chunk, count);
+    for (; i + kLanes<T> <= end; i += kLanes<T>)
+      [&]<int64_t... Lane>(std::integer_sequence<int64_t, Lane...>) {
+        store(pairs + 2 * i,
+              __builtin_shufflevector(load(even + i), load(odd + i),
+                                      (Lane / 2 + Lane % 2 * kLanes<T>)...));
+      }(std::make_integer_sequence<int64_t, 2 * kLanes<T>>());
+    for (; i < end; ++i)
+      store(pairs + 2 * i, Complex<T>{even[i], odd[i]});
+  });
+}
+
 template <typename T>
 static void rfft(const Call &call) {
   int64_t n = call.operands[1].rows / 2;
@@ -228,7 +277,9 @@ static void irfft(const Call &call) {
   }
 
 // NOLINTBEGIN(readability-identifier-naming): these are named for the ops.
+RLX_DEFINE_ROUTINE(chirp, chirp)
 RLX_DEFINE_ROUTINE(cholesky, cholesky)
+RLX_DEFINE_ROUTINE(concat, interleave)
 RLX_DEFINE_ROUTINE(eigh, eigh)
 RLX_DEFINE_ROUTINE(fft, fft)
 RLX_DEFINE_ROUTINE(householder_product, householderProduct)
