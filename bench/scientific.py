@@ -49,6 +49,7 @@ def list_factorizations() -> Iterator[Case]:
     for n in 200, 1000:
         yield f"Cholesky and solve of {n}x{n}", solve_by_cholesky, [draw_definite(n), draw(n, 8)]
     yield "`cholesky` of 4,096 of 8x8", jnp.linalg.cholesky, [draw_definite(8, 4096)]
+    yield "`solve` of 4,096 of 6x6", jnp.linalg.solve, [draw_definite(6, 4096), draw(4096, 6, 2)]
     for n in 100, 500:
         inputs = [x.astype(np.float64) for x in (draw_definite(n), draw(n, 4))]
         yield f"`f64` `solve` of {n}x{n}", jnp.linalg.solve, inputs

@@ -20,6 +20,7 @@ foreach(name Runtime Compiler Mesh)
   install(TARGETS ${module} DESTINATION rlx ${component})
   install(TARGETS RLX${name} DESTINATION rlx/lib ${component})
 endforeach()
+target_sources(_runtime PRIVATE native/Callbacks.cpp)
 
 install(TARGETS rlx-compile rlx-opt rlx-run DESTINATION rlx/bin ${component})
 install(FILES ${PROJECT_BINARY_DIR}/ops.py DESTINATION rlx ${component})

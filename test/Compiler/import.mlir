@@ -8,10 +8,9 @@
 // CHECK-NEXT: rlx.rfft
 // CHECK-NOT: func.func
 
-// The driver goes on to legalize it, and to make an entry point of it.
+// The driver goes on to make an entry point of it.
 // LEGAL: func.func @rlx_main
-// LEGAL-NOT: rlx.rfft
-// LEGAL: rlx.fft
+// LEGAL: rlx.rfft
 
 !t = tensor<4xf32>
 

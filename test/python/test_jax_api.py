@@ -142,8 +142,42 @@ def test_many_small_results():
 
 
 def test_an_unsupported_op_is_named():
-    with pytest.raises(rlx.Error, match="callback"):
-        rlx.jax.jit(lambda x: jax.pure_callback(np.sin, jax.typeof(x), x))(1.0)
+    with pytest.raises(rlx.Error, match="rng"):
+        rlx.jax.jit(lambda x: jax.lax.rng_uniform(0.0, x, (2,)))(1.0)
+
+
+@pytest.mark.parametrize("target", ["cpu", "interpreter"])
+def test_callbacks_come_once_and_in_order(capsys, target):
+    def step(i, x):
+        jax.lax.cond(i == 1, lambda: jax.debug.print("one", ordered=True), lambda: None)
+        jax.debug.print("again", ordered=True)
+        return jax.pure_callback(lambda x: np.cumsum(x), jax.typeof(x), x)
+
+    def function(x):
+        jax.debug.print("{x} and {}", x.astype(BF16)[:0], x=x > 1, ordered=True)
+        jax.lax.fori_loop(0, 2, lambda i, _: jax.debug.callback(seen.append, 7), None)
+        return jax.lax.fori_loop(0, 3, step, x)
+
+    seen, x = [], np.float32([1, 2, 3])
+    expected = jax.jit(function)(x)
+    jax.effects_barrier()
+    printed, ours = capsys.readouterr().out, rlx.jax.jit(function, target=target)
+    for _ in range(2):
+        check(ours(x), expected)
+        assert capsys.readouterr().out == printed
+    assert seen == [7] * 6
+
+
+def test_a_callback_may_fail_or_run_another_program():
+    inner = rlx.jax.jit(lambda x: jnp.tanh(x) @ x)
+
+    def callback(x):
+        return np.asarray(inner(x)) if x[0, 0] else 1 // 0
+
+    outer = rlx.jax.jit(lambda x: jax.pure_callback(callback, jax.typeof(x), x * 2))
+    with pytest.raises(rlx.Error, match="ZeroDivisionError"):
+        outer(np.zeros((200, 200), "f4"))
+    check(outer(x := random((200, 200))), np.tanh(2 * x) @ (2 * x))
 
 
 ANY_BATCH = jax.ShapeDtypeStruct(export.symbolic_shape("batch, 5"), "float32")

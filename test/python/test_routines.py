@@ -63,7 +63,7 @@ def test_svd(m, n, dtype, is_full):
     assert_orthonormal(vh.mT)
 
 
-@pytest.mark.parametrize("shape", [(3, 150, 70), (45, 130), (300, 300), (50, 7, 7)])
+@pytest.mark.parametrize("shape", [(3, 150, 70), (45, 130), (300, 300), (50, 7, 7), (19, 16, 3)])
 @pytest.mark.parametrize(("dtype", "target"), list(zip(["f4", "f8"], TARGETS, strict=True)))
 def test_qr_and_lu(shape, dtype, target):
     a = random(shape, dtype)
@@ -89,6 +89,25 @@ def test_cholesky_and_triangular_systems(n, columns, dtype):
     lower, x = compute(solve, a, b)
     assert_small(lower - scipy.linalg.cholesky(a.astype("f8"), lower=True), lower)
     assert_small(x - np.linalg.solve(a.astype("f8"), b), x)
+
+
+@pytest.mark.parametrize(("n", "dtype"), [(1, "f4"), (5, "f8"), (16, "f4")])
+def test_a_small_matrix_in_each_lane(n, dtype):
+    a, b = random((21, n, n), dtype), random((21, n, 2), dtype)
+    a = a @ a.mT / n + np.eye(n, dtype=dtype)
+    a[3], a[7], a[20] = 0, a[7] * 1e-30, -a[20]
+
+    def function(a, b):
+        q, r = jnp.linalg.qr(a[..., : n // 2 + 1], "complete")
+        return jnp.linalg.cholesky(a), jnp.linalg.solve(a, b), lax.linalg.lu(a[..., ::-1]), q, r
+
+    with jax.enable_x64():
+        expected = jax.tree.leaves(function(a, b))
+    for got, want in zip(compute(function, a, b), expected, strict=True):
+        for own, other in zip(got, np.asarray(want), strict=True):
+            np.testing.assert_array_equal(np.isfinite(own), np.isfinite(other))
+            own, other = (np.where(np.isfinite(x), x, 0) for x in (own, other))
+            assert abs(own - other).max() <= 1e-5 * abs(other).max()
 
 
 def test_no_result_depends_on_the_threads():

@@ -30,8 +30,8 @@ rlx_add_library(RLXCodegenCPU
 
 # The routines are bitcode, so LLVM's own Clang compiles them, whatever compiles
 # the rest.
-find_program(RLX_BITCODE_COMPILER clang++ PATHS ${LLVM_TOOLS_BINARY_DIR}
-  NO_DEFAULT_PATH REQUIRED)
+find_program(RLX_BITCODE_COMPILER clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
+find_program(RLX_BITCODE_COMPILER clang++-${LLVM_VERSION_MAJOR} REQUIRED)
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/Routines/Routines.cpp)
 foreach(bytes 16 32 64)
   set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/Routines${bytes}.bc)

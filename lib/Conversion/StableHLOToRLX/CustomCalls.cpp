@@ -124,8 +124,9 @@ static LogicalResult importOpaque(hlo::CustomCallOp op, Importer &b,
 static LogicalResult importCustomCall(hlo::CustomCallOp op, Expander &b) {
   StringRef name = op.getCallTargetName();
   if (name.starts_with("xla_") && name.ends_with("_callback"))
-    return b.decline("a program cannot call back into Python; remove "
-                     "jax.debug.print, pure_callback and the like");
+    return b.decline(
+        "a program can call back into Python only under rlx.jax.jit; remove "
+        "jax.debug.print, pure_callback and the like");
   if (std::optional<LogicalResult> imported = importLAPACK(op, b))
     return *imported;
   if (!llvm::all_of(op.getOperandTypes(), isSupportedTensorType) ||

@@ -13,7 +13,8 @@ from jax.interpreters import ad, batching, mlir
 from rlx import _program, _runtime
 from rlx._program import Quantization, StrPath
 from rlx.jax._arrays import give_results, take_inputs
-from rlx.jax._lowering import lower
+from rlx.jax._callbacks import TARGET, CallingProgram
+from rlx.jax._lowering import stage
 
 
 class Options(NamedTuple):
@@ -24,6 +25,11 @@ class Options(NamedTuple):
 
 def is_tracer(value: object) -> bool:
     return isinstance(value, jax.core.Tracer)
+
+
+def _is_staging() -> bool:
+    """Whether an outer function is being traced, of which this call should become a part."""
+    return is_tracer(jax.lax.iota("int32", 1))
 
 
 def _pick(mask: Iterable[bool], values: Iterable[Any]) -> list[Any]:
@@ -60,15 +66,21 @@ class Traced:
         consts = _replace(self.is_captured, self.closed.consts, inputs[count:])
         return list(jax.core.eval_jaxpr(self.closed.jaxpr, consts, *inputs[:count]))
 
-    def lower(self) -> str:
+    def stage(self) -> jax.stages.Lowered:
         avals = [*self.closed.in_avals, *map(jax.typeof, self.captured)]
-        return lower(self.evaluate, (avals, {}), set(_pick(self.donated, range(len(avals)))))
+        return stage(self.evaluate, (avals, {}), set(_pick(self.donated, range(len(avals)))))
 
     @functools.cached_property
-    def program(self) -> _runtime.Program:
-        name, target, quantization = self.options
-        artifact = _program.compile_source(self.lower(), name, target, quantization=quantization)
-        return _program.load_artifact(artifact, _runtime.Loader())
+    def program(self) -> _runtime.Program | CallingProgram:
+        def compile_text(text: str) -> bytes:
+            name, target, quantization = self.options
+            return _program.compile_source(text, name, target, quantization=quantization)
+
+        lowered = self.stage()
+        text = lowered.as_text(debug_info=True)
+        if TARGET in text:
+            return CallingProgram(lowered, compile_text)
+        return _program.load_artifact(compile_text(text), _runtime.Loader())
 
     def run(self, inputs: Sequence[Any], *, donates: bool) -> list[Any]:
         donated = self.donated if donates else [False] * len(inputs)
@@ -76,13 +88,13 @@ class Traced:
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         inputs = [*leaves, *self.captured]
-        if not any(map(is_tracer, inputs)):
-            results = self.run(inputs, donates=True)
-        elif self.closed.effects or is_tracer(jax.lax.iota("int32", 1)):
-            # It becomes part of the function that is being traced.
+        is_transformed, has_effects = any(map(is_tracer, inputs)), bool(self.closed.effects)
+        if (is_transformed and has_effects) or ((is_transformed or has_effects) and _is_staging()):
             results = self.evaluate(*inputs)
-        else:
+        elif is_transformed:
             results = _call.bind(*inputs, traced=self)
+        else:
+            results = self.run(inputs, donates=True)
         return jax.tree.unflatten(self.result_tree, results)
 
     def call_derived(self, key: Hashable, function: Callable[..., Any], *args: Any) -> Any:

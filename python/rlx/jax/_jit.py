@@ -40,7 +40,7 @@ class Lowered:
 
     def as_text(self) -> str:
         """The StableHLO that RLX compiles."""
-        return self._traced.lower()
+        return self._traced.stage().as_text()
 
     def compile(self) -> Callable[..., Any]:
         """As in JAX, the result takes arguments of just these types, without the static ones."""

@@ -43,23 +43,33 @@ def get_exported_arguments(exported: jax.export.Exported) -> Any:
     return jax.tree.unflatten(exported.in_tree, leaves)
 
 
-def lower(function: Callable[..., Any], arguments: Any, donated: Parameters | None = None) -> str:
-    """StableHLO for the leaves of `(args, kwargs)`. It is the same whatever JAX's default is."""
+def _jit(function: Callable[..., Any], arguments: Any, chosen: Parameters) -> Any:
     args, kwargs = arguments
-    chosen = donated or set()
-    jitted = jax.jit(
+    return jax.jit(
         functools.wraps(function)(lambda *given, **named: function(*given, **named)),
         keep_unused=True,
         donate_argnums=[i for i in range(len(args)) if chosen & {i, i - len(args)}],
         donate_argnames=[name for name in kwargs if name in chosen],
     )
+
+
+def stage(function: Callable[..., Any], arguments: Any, donated: Parameters) -> jax.stages.Lowered:
+    """For the CPU, whose ops RLX reads, whatever JAX's default back end is."""
+    args, kwargs = arguments
+    traced: jax.stages.Traced = _jit(function, arguments, donated).trace(*args, **kwargs)
+    return traced.lower(lowering_platforms=("cpu",))
+
+
+def lower(function: Callable[..., Any], arguments: Any, donated: Parameters | None = None) -> str:
+    """StableHLO for the leaves of `(args, kwargs)`, whose shapes may be symbolic."""
+    args, kwargs = arguments
     extents = (n for leaf in jax.tree.leaves(arguments) for n in getattr(leaf, "shape", ()))
     if any(map(jax.export.is_symbolic_dim, extents)):
         checks = [jax.export.DisabledSafetyCheck.platform()]
+        jitted = _jit(function, arguments, donated or set())
         exporter = jax.export.export(jitted, platforms=["cpu"], disabled_checks=checks)
         return exporter(*args, **kwargs).mlir_module()
-    lowered = jitted.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
-    return lowered.as_text(debug_info=True)
+    return stage(function, arguments, donated or set()).as_text(debug_info=True)
 
 
 def name_leaves(function: Callable[..., Any], arguments: Any) -> list[str]:

@@ -59,7 +59,16 @@ func.func @few_taps(%a: tensor<10xf32>) -> (tensor<8xf32>) {
 // CHECK-LABEL: @many_taps(
 // CHECK: rlx.gather
 // CHECK: rlx.reduce prod
-func.func @many_taps(%a: tensor<50xf32>) -> (tensor<6xf32>) {
+func.func @many_taps(%a: tensor<100xf32>) -> (tensor<3xf32>) {
+  %0 = rlx.reduce_window %a kind = prod window = [40] stride = [30] dilation = [1] : tensor<100xf32> -> tensor<3xf32>
+  return %0 : tensor<3xf32>
+}
+
+// Five steps double the window to 32, and one more adds that of 8.
+// CHECK-LABEL: @overlapping_taps(
+// CHECK-COUNT-6: rlx.binary mul
+// CHECK-NOT: rlx.binary mul
+func.func @overlapping_taps(%a: tensor<50xf32>) -> (tensor<6xf32>) {
   %0 = rlx.reduce_window %a kind = prod window = [40] stride = [2] dilation = [1] : tensor<50xf32> -> tensor<6xf32>
   return %0 : tensor<6xf32>
 }

@@ -33,8 +33,9 @@ func.func @short_floats_are_summed_in_f32(%x: tensor<4x4xbf16>) -> tensor<4x4xbf
 // CHECK-LABEL: @conv
 // CHECK: tensor.insert_slice %arg0 {{.*}} into tensor<3x10x10xf32>
 // CHECK: tensor.extract
-// CHECK: iterator_types = ["parallel", "parallel", "reduction"]
-// CHECK-SAME: tensor<4x27xf32>, tensor<27x16xf32>
+// CHECK: arith.addf
+// CHECK-NOT: linalg.generic
+// CHECK: return
 func.func @conv(%x: tensor<1x3x8x8xf32>, %w: tensor<4x3x3x3xf32>) -> tensor<1x4x4x4xf32> {
   %0 = rlx.conv %x, %w stride = [2, 2] padding = [1, 1]
       : tensor<1x3x8x8xf32>, tensor<4x3x3x3xf32> -> tensor<1x4x4x4xf32>

@@ -4,6 +4,7 @@
 // operands of each.
 
 #include "Fourier.h"
+#include "Lanes.h"
 #include "Spectra.h"
 #include "Triangular.h"
 
@@ -18,6 +19,13 @@ static int64_t estimate(const RlxRoutineOperand &operand) {
 
 template <typename T>
 static void cholesky(const Call &call) {
+  if (solveInLanes<T>(call, 1, [&](int64_t first) {
+        Lanes<T> a(call, 0, first);
+        a.read(0);
+        factorCholesky(a);
+        a.write(1);
+      }))
+    return;
   const RlxRoutineOperand &input = call.operands[0];
   call.solveAll(input.batch, estimate<T>(input), [&](Workspace &) {
     return [&](Team team, int64_t index) {
@@ -33,6 +41,14 @@ static void cholesky(const Call &call) {
 
 template <typename T>
 static void triangularSolve(const Call &call) {
+  if (solveInLanes<T>(call, 2, [&](int64_t first) {
+        Lanes<T> a(call, 0, first), b(call, 1, first);
+        a.read(0);
+        b.read(1);
+        solveTriangular(a, b, call.options[0], call.options[1]);
+        b.write(2);
+      }))
+    return;
   auto [data, batch, n, columns] = call.operands[1];
   call.solveAll(batch, n * n * (columns / kLanes<T> + 1), [&](Workspace &) {
     return [&](Team team, int64_t index) {
@@ -51,6 +67,13 @@ static void triangularSolve(const Call &call) {
 
 template <typename T>
 static void lu(const Call &call) {
+  if (solveInLanes<T>(call, 1, [&](int64_t first) {
+        Lanes<T> a(call, 0, first);
+        a.read(0);
+        factorLU(a, 2);
+        a.write(1);
+      }))
+    return;
   const RlxRoutineOperand &input = call.operands[0];
   call.solveAll(input.batch, estimate<T>(input), [&](Workspace &workspace) {
     return [&, solver = Elimination<T>(workspace, input.rows)](
@@ -64,6 +87,14 @@ static void lu(const Call &call) {
 
 template <typename T>
 static void qr(const Call &call) {
+  if (solveInLanes<T>(call, 1, [&](int64_t first) {
+        Lanes<T> a(call, 0, first), taus(call, 2, first);
+        a.read(0);
+        factorQR(a, taus);
+        a.write(1);
+        taus.write(2);
+      }))
+    return;
   const RlxRoutineOperand &input = call.operands[0];
   call.solveAll(input.batch, estimate<T>(input), [&](Workspace &workspace) {
     return [&, own = workspace.takeMatrix<T>(input.columns, input.rows),
@@ -78,6 +109,14 @@ static void qr(const Call &call) {
 
 template <typename T>
 static void householderProduct(const Call &call) {
+  if (solveInLanes<T>(call, 1, [&](int64_t first) {
+        Lanes<T> a(call, 0, first), taus(call, 1, first);
+        a.read(0);
+        taus.read(1);
+        multiplyReflections(a, taus);
+        a.write(2);
+      }))
+    return;
   const RlxRoutineOperand &input = call.operands[0];
   call.solveAll(input.batch, estimate<T>(input), [&](Workspace &workspace) {
     return
