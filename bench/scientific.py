@@ -28,7 +28,7 @@ def draw_definite(n: int, *batch: int) -> Array:
 def find_root(a: jax.Array) -> jax.Array:
     """Unlike the eigenvectors, this has no signs that are left open."""
     values, vectors = jnp.linalg.eigh(a)
-    return vectors * jnp.sqrt(values)[..., None, :] @ vectors.mT
+    return jnp.matmul(vectors * jnp.sqrt(values)[..., None, :], vectors.mT)
 
 
 def find_polar_factor(a: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -22,7 +22,7 @@ SMALL_BYTES, MANY = 8192, 8
 
 def _is_key(dtype: Any) -> bool:
     """A random key crosses as its bits."""
-    return not isinstance(dtype, np.dtype) and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
+    return not isinstance(dtype, np.dtype) and jax.numpy.issubdtype(dtype, jax.dtypes.prng_key)
 
 
 def to_numpy(leaf: Any) -> Array:

@@ -37,7 +37,7 @@ def _view(tensor: Tensor) -> Array:
     address, (element, shape) = tensor
     dtype = get_dtype(element)
     memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
-    return np.ndarray(shape, dtype, memory)
+    return np.ndarray(shape, dtype, memoryview(memory))
 
 
 def answer(attributes: str, operands: list[Tensor], results: list[Tensor]) -> None:
@@ -148,7 +148,7 @@ class CallingProgram:
             self.num_tokens = len(main.arguments) - len(jax.tree.leaves(lowered.in_avals))
             threader.thread_function(main)
             threader.make_pure(main)
-            artifact = compile_text(module.operation.get_asm(enable_debug_info=True))
+            artifact = compile_text(str(module.operation.get_asm(enable_debug_info=True)))
         loader = _runtime.Loader()
         loader.add_kernel_library(os.fsencode(_runtime.__file__))
         self.program = _program.load_artifact(artifact, loader)

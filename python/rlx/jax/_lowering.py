@@ -56,8 +56,9 @@ def _jit(function: Callable[..., Any], arguments: Any, chosen: Parameters) -> An
 def stage(function: Callable[..., Any], arguments: Any, donated: Parameters) -> jax.stages.Lowered:
     """For the CPU, whose ops RLX reads, whatever JAX's default back end is."""
     args, kwargs = arguments
-    traced: jax.stages.Traced = _jit(function, arguments, donated).trace(*args, **kwargs)
-    return traced.lower(lowering_platforms=("cpu",))
+    traced = _jit(function, arguments, donated).trace(*args, **kwargs)
+    lowered: jax.stages.Lowered = traced.lower(lowering_platforms=("cpu",))
+    return lowered
 
 
 def lower(function: Callable[..., Any], arguments: Any, donated: Parameters | None = None) -> str:
@@ -68,7 +69,7 @@ def lower(function: Callable[..., Any], arguments: Any, donated: Parameters | No
         checks = [jax.export.DisabledSafetyCheck.platform()]
         jitted = _jit(function, arguments, donated or set())
         exporter = jax.export.export(jitted, platforms=["cpu"], disabled_checks=checks)
-        return exporter(*args, **kwargs).mlir_module()
+        return str(exporter(*args, **kwargs).mlir_module())
     return stage(function, arguments, donated or set()).as_text(debug_info=True)
 
 

@@ -1,6 +1,6 @@
 // RUN: rlx-opt %s --rlx-decompose-composites=kinds=routine --convert-rlx-to-linalg \
 // RUN:   | FileCheck %s
-// RUN: rlx-opt %s --rlx-decompose-composites | FileCheck %s --check-prefix=PLAIN
+// RUN: rlx-opt %s --rlx-decompose-composites=kinds=scatter,sort | FileCheck %s --check-prefix=PLAIN
 
 // PLAIN-NOT: rlx.{{eigh|fft}}
 

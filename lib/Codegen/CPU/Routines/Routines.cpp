@@ -307,6 +307,7 @@ static void irfft(const Call &call) {
       });
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `function` names a template.
 #define RLX_DEFINE_ROUTINE(name, function)                                     \
   extern "C" void rlx_routine_##name##_f32(const RlxRoutineCall *call) {       \
     function<float>({*call});                                                  \
@@ -314,6 +315,7 @@ static void irfft(const Call &call) {
   extern "C" void rlx_routine_##name##_f64(const RlxRoutineCall *call) {       \
     function<double>({*call});                                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming): these are named for the ops.
 RLX_DEFINE_ROUTINE(chirp, chirp)

@@ -14,7 +14,7 @@ constexpr int64_t getHalf(int64_t n) { return roundUp(n / 2, kSmall); }
 /// Solves for `Count` of `V` in each row of `b`.
 template <typename V, int64_t Count, typename T>
 void substitute(const Matrix<T> &l, const Matrix<T> &b, bool isUnit) {
-  constexpr int64_t step = sizeof(V) / sizeof(T);
+  constexpr int64_t step = std::is_same_v<V, T> ? 1 : kLanes<T>;
   for (int64_t i = 0; i < l.rows; ++i) {
     V x[Count];
     unroll<Count>([&](int64_t k) { x[k] = loadAs<V>(b.row(i) + k * step); });
