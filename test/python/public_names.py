@@ -47,9 +47,10 @@ def list_python():
         for name in module.__all__:
             yield from list_callable(f"{path}.{name}", item := getattr(module, name))
             if inspect.isclass(item):
-                members = set(vars(item)) | set(inspect.get_annotations(item))
+                members = set(dir(item)) | set(inspect.get_annotations(item))
                 for member in sorted(m for m in members if not m.startswith("_")):
-                    yield from list_callable(f"{path}.{name}.{member}", vars(item).get(member))
+                    found = inspect.getattr_static(item, member, None)
+                    yield from list_callable(f"{path}.{name}.{member}", found)
     ops = inspect.getmembers(rlx.ops, inspect.isfunction)
     yield from (f"Python rlx.ops.{name}" for name, op in ops if op.__module__ == "rlx.ops")
     specs = rlx.kernels.registry.all_specs()

@@ -234,13 +234,20 @@ Value Series::atan2(Value y, Value x) {
         scale = select(less(1.0, high), 0.5, 1.0);
   // From 1/2 on the angle is measured from the diagonal, where the difference
   // is exact.
-  Value t = div(select(isFar, mul(sub(low, high), scale), low),
-                select(isFar, fma(low, scale, mul(high, scale)), high)),
-        z = mul(t, t);
-  Value rest = fma(
-      mul(t, z),
-      sum(z, isLong ? 26 : 11, [](int k) { return -getSign(k) / (2 * k + 3); }),
-      t);
+  Value over = select(isFar, mul(sub(low, high), scale), low),
+        under = select(isFar, fma(low, scale, mul(high, scale)), high),
+        t = div(over, under), z = mul(t, t);
+  // What rounding the quotient lost is put back. An infinity leaves nothing.
+  Value lost =
+      select(equal(t, 0.0), 0.0,
+             div(fma(op<arith::NegFOp>(t), under, over), fma(under, z, under)));
+  // Tiny operands have no exact remainder.
+  lost = select(less(1e-20, magnitude(over)), lost, 0.0);
+  Value rest = add(fma(mul(t, z),
+                       sum(z, isLong ? 26 : 11,
+                           [](int k) { return -getSign(k) / (2 * k + 3); }),
+                       lost),
+                   t);
 
   // The whole angle is `eighths * pi / 4 + rest`.
   Value eighths = select(isFar, 1.0, 0.0),
@@ -249,9 +256,9 @@ Value Series::atan2(Value y, Value x) {
     eighths = select(mirrors, sub(at, eighths), eighths);
     rest = select(mirrors, op<arith::NegFOp>(rest), rest);
   }
-  double lost =
+  double piLow =
       isDouble() ? 0x1.1a62633145c07p-55 : pi / 4 - static_cast<float>(pi / 4);
-  return op<math::CopySignOp>(fma(eighths, pi / 4, fma(eighths, lost, rest)),
+  return op<math::CopySignOp>(fma(eighths, pi / 4, fma(eighths, piLow, rest)),
                               y);
 }
 

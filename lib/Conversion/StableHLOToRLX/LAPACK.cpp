@@ -226,8 +226,8 @@ std::optional<LogicalResult> rlx::importLAPACK(hlo::CustomCallOp op,
     return b.decline("jax.lax.linalg.tridiagonal_solve is not supported with "
                      "perturb_singular");
   if (name.starts_with("cusolver_") || name.starts_with("hipsolver_"))
-    return b.decline("this function of jax.lax.linalg was lowered for a GPU's "
-                     "library; lower it for the platform 'cpu'");
+    return b.decline("this function of jax.lax.linalg was lowered for a "
+                     "vendor's library; lower it for the host's platform");
   if (!name.consume_front("lapack_") || !name.consume_back("_ffi") ||
       name.empty())
     return std::nullopt;

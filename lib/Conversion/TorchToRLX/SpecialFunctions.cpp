@@ -76,7 +76,8 @@ static Results splitExponent(Call &b, Term input) {
 }
 
 static Term accumulateLogarithms(Call &b, Sequence input, Axis axis) {
-  Term x = b.promote(input).moveAxis(axis, 0);
+  // The running value is in f64, as in PyTorch.
+  Term x = b.promote(input).cast(b.getF64Type()).moveAxis(axis, 0);
   Term none = b.term(b.scalarLike(x, -HUGE_VAL))
                   .expand(ArrayRef<Index>(x.shape()).drop_front());
   auto add = [](ArrayRef<Term> sums, ArrayRef<Term> next) {

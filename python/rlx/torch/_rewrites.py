@@ -129,6 +129,11 @@ def linspace(start: Any, end: Any, steps: int, **options: Any) -> Any:
     return torch._refs.linspace(start, end, steps, **options).to(dtype)
 
 
+def take(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
+    """PyTorch's own decomposition reads a scalar index on the host."""
+    return x.reshape(-1)[index.reshape(-1)].reshape(index.shape)
+
+
 def list_rewrites() -> Table:
     spaces = (getattr(aten.linspace, x) for x in aten.linspace.overloads() if "out" not in x)
     return (
@@ -139,5 +144,6 @@ def list_rewrites() -> Table:
             aten._transformer_encoder_layer_fwd.default: encoder_layer,
             aten.nonzero_static.default: nonzero_static,
             aten.put.default: put,
+            aten.take.default: take,
         }
     )

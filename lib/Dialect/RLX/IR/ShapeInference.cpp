@@ -245,9 +245,12 @@ LogicalResult ShapeInference::addResultLike(Value tensor) {
 }
 
 Index ShapeInference::getDeclaredExtent(unsigned result, int64_t axis) const {
-  return op && axis < getRank(op->getResult(result))
-             ? getTensorType(op->getResult(result)).getDimSize(axis)
-             : ShapedType::kDynamic;
+  // An op that is being traced has no types of its results yet.
+  auto type = op && result < op->getNumResults()
+                  ? dyn_cast<RankedTensorType>(op->getResult(result).getType())
+                  : nullptr;
+  return type && axis < type.getRank() ? type.getDimSize(axis)
+                                       : ShapedType::kDynamic;
 }
 
 SmallVector<Type> ShapeInference::getResultTypes() const {
