@@ -282,14 +282,9 @@ void rlx::populateSpectralDecompositions(RewritePatternSet &patterns,
   addFormula(patterns, "svd-to-jacobi", decomposeSVD);
 }
 
-template <typename OpT>
-static LogicalResult preferEigh(OpT op, PatternRewriter &rewriter) {
-  Formula f(rewriter, op);
-  return decomposeToEigh(op, f);
-}
-
 void rlx::populateBackEndSpectra(RewritePatternSet &patterns) {
-  addDecomposition(patterns, "eig-to-eigh", preferEigh<ReEigOp>, /*benefit=*/2);
-  addDecomposition(patterns, "eig-to-eigh", preferEigh<LogEigOp>,
-                   /*benefit=*/2);
+  addDecomposition(patterns, ReEigOp::getOperationName(), "eig-to-eigh",
+                   bindFormula(decomposeToEigh<ReEigOp>), /*benefit=*/2);
+  addDecomposition(patterns, LogEigOp::getOperationName(), "eig-to-eigh",
+                   bindFormula(decomposeToEigh<LogEigOp>), /*benefit=*/2);
 }

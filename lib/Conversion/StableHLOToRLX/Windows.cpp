@@ -208,18 +208,21 @@ static Terms slideBy(Importer &b, Region &body, Terms xs, ArrayRef<Term> inits,
   return join(inits, xs);
 }
 
+static Index countTaps(const Window &window) {
+  return product(
+      llvm::map_to_vector(window, [](const WindowAxis &a) { return a.size; }));
+}
+
 /// A short sum of `f16` or `bf16` loses little by rounding each step, as the
 /// program says and XLA does. A long one is better off in `f32`. So is the pool
 /// of an image, which then stays one op that a target may have.
 static bool roundsEachStep(Term init, ReduceKind kind, const Window &window) {
-  Index taps = product(
-      llvm::map_to_vector(window, [](const WindowAxis &a) { return a.size; }));
   bool isPool =
       window.size() > 2 &&
       llvm::any_of(window, [](const WindowAxis &a) { return a.size.is(1); });
   return !isPool && kind == ReduceKind::Sum && isIdentity(init, kind) &&
          getAccumulatorType(init.getElementType()) != init.getElementType() &&
-         taps.getStaticOr(kMaxInOrder + 1) <= kMaxInOrder;
+         countTaps(window).getStaticOr(kMaxInOrder + 1) <= kMaxInOrder;
 }
 
 template <typename OpT>
@@ -243,9 +246,7 @@ static LogicalResult finishReduceWindow(OpT op, Importer &b,
                        ? Cumulation::find(b, results.front(), window)
                        : std::nullopt)
     return b.finishAs(accumulateBy(b, op.getBody(), results, inits, *along));
-  Index numTaps = product(
-      llvm::map_to_vector(window, [](const WindowAxis &a) { return a.size; }));
-  if (!kinds && numTaps.getStaticOr(0) > kMaxInOrder)
+  if (!kinds && countTaps(window).getStaticOr(0) > kMaxInOrder)
     return b.finishAs(slideBy(b, op.getBody(), results, inits, window));
   for (auto [i, x, init] : llvm::enumerate(results, inits))
     x = kinds ? reduceWindows(b, x, init, (*kinds)[i], window)
