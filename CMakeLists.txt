@@ -3,7 +3,8 @@ include(cmake/ChooseToolchain.cmake)
 # LLVM's package configuration needs C to be enabled.
 project(RLX VERSION 0.1.0 LANGUAGES C CXX)
 
-option(RLX_BUILD_TESTS "Build the unit tests and configure lit" ON)
+option(RLX_BUILD_COMPILER "Without it only the runtime and rlx-run are built, which need no LLVM" ON)
+option(RLX_BUILD_TESTS "Build the unit tests and configure lit" ${RLX_BUILD_COMPILER})
 option(RLX_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,40 +20,47 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR
-    "RLX needs LLVM and MLIR 22, but ${MLIR_DIR} has ${LLVM_PACKAGE_VERSION}")
-endif()
-# Linked statically, so that the runtime needs no more libraries where it is shipped.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost REQUIRED CONFIG COMPONENTS context)
+# These four are headers alone, and so serve a cross-compiler too.
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-# Without it there is no mesh, and all else works.
-find_package(MPI 3 COMPONENTS C)
-if(RLX_BUILD_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-else()
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
-endif()
-find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(Threads REQUIRED)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
-list(APPEND CMAKE_MODULE_PATH
-  ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
-include(TableGen)
-include(AddLLVM)
-include(AddMLIR)
+if(RLX_BUILD_COMPILER)
+  find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+  if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+    message(FATAL_ERROR
+      "RLX needs LLVM and MLIR 22, but ${MLIR_DIR} has ${LLVM_PACKAGE_VERSION}")
+  endif()
+  foreach(part ELF Common)
+    find_library(RLX_LLD_${part} lld${part} HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+  endforeach()
+  # Linked statically, so that the runtime needs no more libraries where it is shipped.
+  set(Boost_USE_STATIC_LIBS ON)
+  find_package(Boost REQUIRED CONFIG COMPONENTS context)
+  # Without it there is no mesh, and all else works.
+  find_package(MPI 3 COMPONENTS C)
+  if(RLX_BUILD_PYTHON)
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  else()
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+  endif()
+  list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+  include(TableGen)
+  include(AddLLVM)
+  include(AddMLIR)
+endif()
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers)
 include_directories(include)
 include(Sanitizers)
-include(AddRLX)
-
-add_subdirectory(include/rlx)
+if(RLX_BUILD_COMPILER)
+  include(AddRLX)
+  add_subdirectory(include/rlx)
+endif()
 add_subdirectory(lib)
 add_subdirectory(tools)
 include(ExportRLX)

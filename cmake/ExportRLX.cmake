@@ -10,14 +10,6 @@ add_library(RLXKernels INTERFACE)
 target_include_directories(RLXKernels INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-add_library(RLXDialectAPI INTERFACE)
-target_compile_features(RLXDialectAPI INTERFACE cxx_std_20)
-target_compile_options(RLXDialectAPI INTERFACE ${RLX_MATCH_LLVM_ASSERTIONS})
-target_include_directories(RLXDialectAPI SYSTEM INTERFACE
-  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
-  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
-target_link_libraries(RLXDialectAPI INTERFACE RLXCompiler MLIR LLVM)
-
 foreach(name Compiler Kernels Mesh Runtime)
   if(TARGET RLX${name})
     set_target_properties(RLX${name} PROPERTIES EXPORT_NAME ${name})
@@ -26,15 +18,27 @@ foreach(name Compiler Kernels Mesh Runtime)
       DESTINATION lib INCLUDES DESTINATION include)
   endif()
 endforeach()
-set_target_properties(RLXDialectAPI PROPERTIES EXPORT_NAME Dialect)
-add_library(RLX::Dialect ALIAS RLXDialectAPI)
+install(DIRECTORY include/rlx-c DESTINATION include)
+set(exports RLXTargets)
 
-install(TARGETS rlx-compile rlx-opt rlx-run DESTINATION bin)
-install(TARGETS RLXDialectAPI EXPORT RLXDialectTargets)
-install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ DESTINATION include
-  FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
-  PATTERN CMakeFiles EXCLUDE)
-foreach(targets RLXTargets RLXDialectTargets)
+if(RLX_BUILD_COMPILER)
+  add_library(RLXDialectAPI INTERFACE)
+  target_compile_features(RLXDialectAPI INTERFACE cxx_std_20)
+  target_compile_options(RLXDialectAPI INTERFACE ${RLX_MATCH_LLVM_ASSERTIONS})
+  target_include_directories(RLXDialectAPI SYSTEM INTERFACE
+    ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+  target_link_libraries(RLXDialectAPI INTERFACE RLXCompiler MLIR LLVM)
+  set_target_properties(RLXDialectAPI PROPERTIES EXPORT_NAME Dialect)
+  add_library(RLX::Dialect ALIAS RLXDialectAPI)
+  install(TARGETS RLXDialectAPI EXPORT RLXDialectTargets)
+  install(DIRECTORY include/rlx ${PROJECT_BINARY_DIR}/include/rlx DESTINATION include
+    FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
+    PATTERN CMakeFiles EXCLUDE)
+  list(APPEND exports RLXDialectTargets)
+endif()
+
+foreach(targets IN LISTS exports)
   export(EXPORT ${targets} NAMESPACE RLX:: FILE ${targets}.cmake)
   install(EXPORT ${targets} NAMESPACE RLX:: DESTINATION lib/cmake/RLX)
 endforeach()

@@ -95,6 +95,11 @@ RLX_API RlxError *rlxCompilerCompile(const RlxCompiler *compiler,
 RLX_API RlxError *rlxArtifactTieWeights(RlxArtifact *artifact,
                                         const RlxLoader *loader);
 
+/// Puts the weights in `loader` into the artifact, which then loads without any
+/// parameters. One that is given all the same takes its weight's place.
+RLX_API RlxError *rlxArtifactEmbedWeights(RlxArtifact *artifact,
+                                          const RlxLoader *loader);
+
 /// Does once what each load would do with the weights in `loader`, such as
 /// quantizing and packing them. From then on the artifact takes the tensors of
 /// `*outWeights` in their place, and is tied to those. It must be for the

@@ -47,6 +47,14 @@ typedef struct RlxType {
 /// Whose memory an array is in, by DLPack's numbers.
 typedef enum RlxPlace { RLX_HOST = 1, RLX_CUDA = 2, RLX_ROCM = 10 } RlxPlace;
 
+/// A queue of work on one of the visible GPUs.
+typedef struct RlxStream {
+  RlxPlace place;
+  int gpu;
+  /// A `CUstream` or a `hipStream_t`. NULL is the default stream.
+  void *handle;
+} RlxStream;
+
 typedef enum RlxProgramKind {
   /// Or any other file, which the compiler refuses by name.
   RLX_MLIR,
@@ -93,17 +101,29 @@ RLX_API RlxError *rlxArrayCreate(RlxType type, const void *data,
 RLX_API RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
                                RlxDestructor destructor, void *payload,
                                RlxArray **out);
-/// Likewise for memory of the first visible GPU, which is writable. Only a
-/// program for that GPU takes it, as an input or a parameter. A call first
-/// waits for all of the GPU's work, and leaves its results there.
+/// Likewise for a GPU's memory, which is writable. Only a program on that GPU
+/// takes it, as an input or a parameter. A call starts after all that `stream`
+/// has been given by then. It returns when its results are ready, on the GPU.
+RLX_API RlxError *rlxArrayWrapOnStream(RlxType type, RlxStream stream,
+                                       void *data, RlxDestructor destructor,
+                                       void *payload, RlxArray **out);
+/// The same, for the default stream of GPU 0.
 RLX_API RlxError *rlxArrayWrapOnGpu(RlxType type, RlxPlace place, void *data,
                                     RlxDestructor destructor, void *payload,
                                     RlxArray **out);
+/// Gives another handle of an array on a GPU, for work that you queue in
+/// `stream`. Destroy it after you have queued the last, and before the stream.
+/// A later call may then use the memory, once that work is done. The memory of
+/// a result whose data you get without this is freed instead, which is slower.
+RLX_API RlxError *rlxArrayUseOnStream(const RlxArray *array, void *stream,
+                                      RlxArray **out);
 RLX_API void rlxArrayDestroy(RlxArray *array);
 
 /// For NULL the element type is NULL.
 RLX_API RlxType rlxArrayGetType(const RlxArray *array);
 RLX_API RlxPlace rlxArrayGetPlace(const RlxArray *array);
+/// The number of its GPU; 0 on the host.
+RLX_API int rlxArrayGetGpu(const RlxArray *array);
 /// A negative axis counts from the end. Fails if the extent is dynamic.
 RLX_API RlxError *rlxArrayGetExtent(const RlxArray *array, int64_t axis,
                                     int64_t *out);
@@ -132,7 +152,7 @@ RLX_API RlxError *rlxVectorGet(const RlxVector *vector, size_t index,
 // Loading. An artifact is native code: trust it as you would a shared library.
 //===----------------------------------------------------------------------===//
 
-/// The chip of the first visible GPU at `place`, such as "sm_90" or "gfx942".
+/// The chip of the default GPU at `place`, such as "sm_90" or "gfx942".
 /// NULL if there is no such GPU or no driver. The string is never freed.
 RLX_API const char *rlxGetGpuChip(RlxPlace place);
 
@@ -181,6 +201,9 @@ RLX_API RlxError *rlxLoaderAddKernelLibrary(RlxLoader *loader,
 /// share their threads if they are loaded with one count, and on the same set
 /// of cores. A kernel that finds them busy runs on its caller's.
 RLX_API RlxError *rlxLoaderSetThreads(RlxLoader *loader, int count);
+/// Which of the visible GPUs a program is loaded on. By default the ranks of a
+/// host take them in turn, and a process that is no rank takes GPU 0.
+RLX_API void rlxLoaderSetGpu(RlxLoader *loader, int gpu);
 /// What runs the artifacts of the target `interpreter`.
 RLX_API void rlxLoaderSetInterpreter(RlxLoader *loader,
                                      RlxInterpreter interpreter);

@@ -3,6 +3,7 @@ rlx_add_library(RLXCompilerDriver
   Backends.cpp
   Cache.cpp
   Compiler.cpp
+  Opt.cpp
   Pipelines.cpp
   Plan.cpp
   Progress.cpp

@@ -19,6 +19,8 @@
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/BLAKE3.h"
 
+#include <deque>
+
 using namespace mlir;
 using namespace mlir::rlx;
 
@@ -216,7 +218,15 @@ static FailureOr<std::string> describeOptions(const CompileOptions &options,
   return text;
 }
 
+/// Only the library that has LLVM and MLIR hidden inside it defines this.
+extern "C" [[gnu::weak]] const bool kIsSelfContained;
+
 llvm::Error rlx::loadPlugin(StringRef path) {
+  if (&kIsSelfContained)
+    return llvm::createStringError(
+        "cannot load the plugin '" + path +
+        "': it needs the MLIR that it was built with, and "
+        "this wheel has its own; install RLX from its source");
   // Without a slash the dynamic linker would search its own folders.
   llvm::Expected<PassPlugin> plugin =
       PassPlugin::load((path.contains('/') ? "" : "./") + path.str());
@@ -233,8 +243,8 @@ llvm::Error rlx::loadPlugin(StringRef path) {
   return llvm::Error::success();
 }
 
-llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
-                                         const CompileOptions &options) {
+static llvm::Expected<std::string>
+compileForOne(llvm::MemoryBufferRef source, const CompileOptions &options) {
   Source program(source);
   FailureOr<ChosenTarget> target =
       ChosenTarget::get(options.target, UnknownLoc::get(program.getContext()));
@@ -261,4 +271,33 @@ llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
     return program.getError();
   entry->write(*artifact);
   return std::move(*artifact);
+}
+
+llvm::Expected<std::string> rlx::compile(llvm::MemoryBufferRef source,
+                                         const CompileOptions &options) {
+  registerOwnBackends();
+  const Backend *backend = findBackend(options.target);
+  SmallVector<std::string> names = backend
+                                       ? backend->splitTargets(options.target)
+                                       : SmallVector<std::string>();
+  if (names.size() < 2)
+    return compileForOne(source, options);
+  if (!options.lastStage.empty())
+    return llvm::createStringError("error: the compiler can stop after a stage "
+                                   "only for one processor, but the "
+                                   "target is '" +
+                                   options.target + "'");
+  std::deque<std::string> artifacts;
+  rlxrt::ArtifactFile file;
+  CompileOptions own = options;
+  for (const std::string &name : names) {
+    own.target = name;
+    if (llvm::Error error =
+            compileForOne(source, own).moveInto(artifacts.emplace_back()))
+      return error;
+    file.programs.push_back(
+        rlxrt::Artifact::parse(rlxrt::asBytes(artifacts.back())));
+    file.programs.back().info.target = options.target;
+  }
+  return file.serialize();
 }

@@ -98,7 +98,9 @@ void rlxpy::check(RlxError *error, const char *operation) {
 Array rlxpy::borrowArray(nb::handle object) {
   // NumPy is not asked for a format, since the types of ml_dtypes have none.
   nb::object name = nb::none();
-  if (std::string_view(Py_TYPE(object.ptr())->tp_name) == "numpy.ndarray")
+  static nb::handle ndarray =
+      nb::object(getHelper("np").attr("ndarray")).release();
+  if (object.type().is(ndarray))
     name = getHelper("spell_native_dtype")(object.attr("dtype"));
   auto buffer = std::make_unique<BorrowedBuffer>(
       object, name.is_none() ? PyBUF_FORMAT : 0);
@@ -135,16 +137,16 @@ nb::object rlxpy::toPython(Array array, bool isPlaceholder) {
   if (isPlaceholder)
     return nb::cast(std::move(array));
   RlxType type = rlxArrayGetType(array.get());
-  RlxPlace place = rlxArrayGetPlace(array.get());
+  if (int place = rlxArrayGetPlace(array.get()); place != RLX_HOST) {
+    nb::tuple device = nb::make_tuple(place, rlxArrayGetGpu(array.get()));
+    return getHelper("GpuArray")(nb::cast(std::move(array)), device);
+  }
   void *data = nullptr;
   check(rlxArrayGetData(array.get(), &data));
   nb::capsule owner(array.get(), [](void *handle) noexcept {
     rlxArrayDestroy(static_cast<RlxArray *>(handle));
   });
   *array.out() = nullptr;
-
-  if (place != RLX_HOST)
-    return exportGpuArray(type, place, data, owner);
 
   std::string_view name = type.element;
   const PlainType *plain =

@@ -87,15 +87,16 @@ const char *callPython(Action action) {
 
 /// Shares the memory of any kind of array, unless that is not row-major.
 Array borrowArray(nb::handle object);
-Array borrowGpuArray(nb::handle object);
+/// Its producer has put the default stream after its own work.
+Array borrowGpuArray(nb::handle capsule);
 /// An item may also be an `Array`.
 Vector borrowArrays(nb::handle objects);
 
-/// An object that has `__dlpack__`.
-nb::object exportGpuArray(RlxType type, RlxPlace place, void *data,
-                          nb::handle owner);
-/// A NumPy array that shares the memory, if that is the host's; or for a
-/// placeholder, an `Array`.
+/// An object that has `__dlpack__`, for a consumer on `stream`, which may be
+/// `None`.
+nb::object exportGpuArray(nb::handle result, nb::handle stream);
+/// A NumPy array that shares the memory, if that is the host's; else a
+/// `GpuArray`, or for a placeholder an `Array`.
 nb::object toPython(Array array, bool isPlaceholder = false);
 nb::list toPython(const RlxVector *vector, bool arePlaceholders = false);
 /// The element type's name, and the shape, with `None` for a dynamic extent.

@@ -93,6 +93,14 @@ static void bindArtifact(nb::module_ &module) {
                               rlxArtifactGetSize(self.get()));
            })
       .def("prepare_weights", prepareWeights)
+      .def("embed_weights",
+           [](Artifact &self, const Loader &loader) {
+             checkReleased(
+                 [&] {
+                   return rlxArtifactEmbedWeights(self.get(), loader.get());
+                 },
+                 "compile");
+           })
       .def("tie_weights", [](Artifact &self, const Loader &loader) {
         checkReleased(
             [&] { return rlxArtifactTieWeights(self.get(), loader.get()); },

@@ -91,6 +91,18 @@ static void bindLoader(nb::module_ &module) {
            [](Loader &self, int count) {
              check(rlxLoaderSetThreads(self.get(), count), "load");
            })
+      .def("set_gpu",
+           [](Loader &self, int gpu) { rlxLoaderSetGpu(self.get(), gpu); })
+      .def(
+          "load_file",
+          [](const Loader &self, const nb::bytes &path) {
+            Program program;
+            const char *name = path.c_str();
+            checkReleased(
+                [&] { return rlxProgramLoad(self.get(), name, program.out()); },
+                "load");
+            return program;
+          })
       .def("load", [](const Loader &self, const nb::bytes &artifact) {
         Program program;
         const char *data = artifact.c_str();
@@ -104,18 +116,28 @@ static void bindLoader(nb::module_ &module) {
       });
 }
 
-/// The host's memory at `address`, which lasts as long as `owner`.
+/// The memory at `address`, which lasts as long as `owner`. It is the host's,
+/// unless `stream` has the fields of an `RlxStream`.
 static Array wrapAddress(const nb::object &owner, uintptr_t address,
-                         const char *element, nb::handle extents) {
+                         const char *element, nb::handle extents,
+                         nb::handle stream) {
   std::vector<int64_t> shape;
   for (nb::handle extent : extents)
     shape.push_back(nb::cast<int64_t>(extent));
   Array array;
-  check(rlxArrayWrap({element, shape.size(), shape.data()},
-                     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                     reinterpret_cast<void *>(address), /*isWritable=*/1,
-                     deleteWithGil<nb::object>, new nb::object(owner),
-                     array.out()));
+  RlxType type{element, shape.size(), shape.data()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  auto *data = reinterpret_cast<void *>(address);
+  if (stream.is_none()) {
+    check(rlxArrayWrap(type, data, /*isWritable=*/1, deleteWithGil<nb::object>,
+                       new nb::object(owner), array.out()));
+    return array;
+  }
+  RlxStream given{static_cast<RlxPlace>(nb::cast<int>(stream[0])),
+                  nb::cast<int>(stream[1]),
+                  PyLong_AsVoidPtr(nb::object(stream[2]).ptr())};
+  check(rlxArrayWrapOnStream(type, given, data, deleteWithGil<nb::object>,
+                             new nb::object(owner), array.out()));
   return array;
 }
 
@@ -208,12 +230,17 @@ NB_MODULE(_runtime, module) {
   bindState(module);
   module.def("view_dlpack", viewDLPack);
   module.def("retype_dlpack", retypeDLPack);
-  module.def("wrap_address", wrapAddress);
-  module.def("identify_program",
-             [](const nb::bytes &name, const nb::bytes &contents) {
-               return static_cast<int>(rlxIdentifyProgram(
-                   name.c_str(), contents.c_str(), contents.size()));
-             });
+  module.def("export_gpu_array", exportGpuArray, nb::arg(), nb::arg().none());
+  module.def("wrap_address", wrapAddress, nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none() = nb::none());
+  module.def("identify_program", [](const nb::bytes &name, nb::handle file) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(file.ptr(), &view, PyBUF_SIMPLE) != 0)
+      throw nb::python_error();
+    int kind = rlxIdentifyProgram(name.c_str(), view.buf, view.len);
+    PyBuffer_Release(&view);
+    return kind;
+  });
   module.def("load_device_driver", [](const nb::bytes &path) {
     check(rlxLoadDeviceDriver(path.c_str()), "load_device");
   });

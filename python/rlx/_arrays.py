@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import sys
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ DLPACK_KINDS |= dict(
 )
 DLPACK_KINDS |= {13: "f8E5M2FNUZ", 14: "f8E8M0FNU"}
 # By its device type. Memory that is pinned for a GPU is the host's too.
-DLPACK_HOSTS, DLPACK_GPUS = (1, 3, 11), (2, 10)
+DLPACK_HOSTS, DLPACK_CUDA, DLPACK_ROCM = (1, 3, 11), 2, 10
+DEFAULT_STREAMS = {DLPACK_CUDA: 1, DLPACK_ROCM: 0}
 
 
 def spell_element_type(name: str) -> str | None:
@@ -102,6 +104,22 @@ class ShortFloats(np.ndarray[Any, Any]):
         return array[()] if return_scalar else super().__array_wrap__(array, context, False)
 
 
+class GpuArray:
+    """A result that has stayed on its GPU, for `torch.from_dlpack` and its like."""
+
+    def __init__(self, native: _runtime.Array, device: tuple[int, int]) -> None:
+        self._native, self._device = native, device
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._device
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        """The memory is used again only after the work that `stream` has when it is let go."""
+        # -1 names no stream, and 2 one for each thread.
+        known = None if stream in (-1, 2) else stream
+        return _runtime.export_gpu_array(self._native, known).__dlpack__(**options)
+
+
 def view_as(bits: Array, element: str) -> Array:
     return bits.view(get_dtype(element), ShortFloats)
 
@@ -132,12 +150,18 @@ def to_numpy(given: object) -> Array:
     return from_dlpack(given) if uses_dlpack(given) else np.asarray(given)
 
 
+def take_from_gpu(given: Any, place: int, gpu: int) -> Any:
+    """A capsule. The producer has put the default stream, which a call follows, after its work."""
+    if not hasattr(given, "resolve_neg"):
+        return given.__dlpack__(stream=DEFAULT_STREAMS[place])
+    with sys.modules["torch"].cuda.device(gpu):
+        return resolve(given).contiguous().__dlpack__(stream=DEFAULT_STREAMS[place])
+
+
 def normalize(given: Any) -> tuple[object, str | None]:
-    """Row-major memory for the buffer protocol and its element type, or on a GPU for DLPack."""
-    if uses_dlpack(given) and (device := given.__dlpack_device__())[0] in DLPACK_GPUS:
-        if device[1] != 0:
-            raise Error("convert", f"the array is on GPU {device[1]}, but only GPU 0 is used")
-        return resolve(given).contiguous() if hasattr(given, "resolve_neg") else given, None
+    """Row-major memory for the buffer protocol and its element type, or on a GPU a capsule."""
+    if uses_dlpack(given) and (device := given.__dlpack_device__())[0] in DEFAULT_STREAMS:
+        return take_from_gpu(given, *device), None
     array = to_numpy(given)
     if array.dtype.kind == "O":
         raise Error("convert", f"expected an array, got a {type(given).__name__}")

@@ -71,6 +71,7 @@ def compile(
     parameters: Parameters = (),
     kernels: Iterable[StrPath] = (),
     threads: int | None = None,
+    gpu: int | None = None,
     emulate: bool = False,
     mesh: Mesh | None = None,
     quantize: str | None = None,
@@ -92,7 +93,7 @@ def compile(
         raise Error(op, "the position of an input or an output is negative")
     adapted = adapt_builder(builder, shapeless)
     try:
-        loader = make_loader(parameters, kernels, threads, emulate, mesh)
+        loader = make_loader(parameters, kernels, threads, emulate, mesh, gpu=gpu)
         quantization = Quantization.read(quantize, keep_float)
         native = _compiler.Graph(
             adapted, bool(shapeless), op, os.fsencode(target), loader, quantization
@@ -106,4 +107,4 @@ def compile(
         relabel(error, op)
     options = {"shapeless": shapeless, "dynamic_axes": dynamic_axes, "target": target}
     options |= {"parameters": parameters, "kernels": kernels, "threads": threads}
-    return Graph(native, adapted, options | {"emulate": emulate, "mesh": mesh})
+    return Graph(native, adapted, options | {"gpu": gpu, "emulate": emulate, "mesh": mesh})

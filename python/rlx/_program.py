@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import enum
 import importlib
+import mmap
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -31,7 +32,7 @@ class Kind(enum.Enum):
     MLIR, NATIVE_ARTIFACT, INTERPRETED_ARTIFACT, PORTABLE_STABLEHLO, JAX_EXPORT = range(5)
 
     @staticmethod
-    def identify(contents: bytes, name: StrPath = "") -> Kind:
+    def identify(contents: bytes | mmap.mmap, name: StrPath = "") -> Kind:
         return Kind(_runtime.identify_program(os.fsencode(name), contents))
 
     @property
@@ -137,6 +138,7 @@ def make_loader(
     emulate: bool = False,
     mesh: Mesh | None = None,
     *,
+    gpu: int | None = None,
     is_frozen: bool = False,
 ) -> _runtime.Loader:
     """If `is_frozen`, the arrays among `parameters` never change, and so need no copy."""
@@ -153,6 +155,10 @@ def make_loader(
         loader.add_kernel_library(os.fsencode(library))
     if threads is not None:
         loader.set_threads(threads)
+    if gpu is not None:
+        if not isinstance(gpu, int) or not 0 <= gpu < 2**31:
+            raise Error("load", f"expected the number of a GPU for 'gpu', got {gpu!r}")
+        loader.set_gpu(gpu)
     if emulate:
         from rlx import _compiler
 
@@ -206,6 +212,16 @@ def read_source(contents: bytes) -> bytes:
     return text.encode()
 
 
+def read_unless_mapped(path: Path) -> bytes | None:
+    """The runtime reads a native artifact itself, since it may hold weights."""
+    with path.open("rb") as file:
+        if path.is_file() and path.stat().st_size > 0:
+            with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+                if Kind.identify(mapped, path) is Kind.NATIVE_ARTIFACT:
+                    return None
+        return file.read()
+
+
 def get_weights_path(artifact: Path) -> Path:
     return artifact.with_suffix(".safetensors")
 
@@ -218,6 +234,7 @@ def load(
     function: str | None = None,
     kernels: Iterable[StrPath] = (),
     threads: int | None = None,
+    gpu: int | None = None,
     emulate: bool = False,
     mesh: Mesh | None = None,
     quantize: str | None = None,
@@ -232,6 +249,7 @@ def load(
     `keep_float`.
 
     An artifact is native code: trust it as you would a shared library.
+    `gpu` is the number of a visible GPU. By default the ranks of a host take those in turn.
     With `emulate`, a program for a GPU runs on the CPU, slowly, and its accesses are checked.
     A program with collectives needs a `mesh`, all of whose ranks load it and call it together.
     """
@@ -241,13 +259,13 @@ def load(
         raise Error("load", f"{path} has its own weights, so it takes no parameters")
     if is_onnx:
         text, parameters, _ = importlib.import_module("rlx.onnx._export").lower(path)
-    contents = text.encode() if is_onnx else path.read_bytes()
-    is_artifact = Kind.identify(contents, path).is_artifact
+    contents = text.encode() if is_onnx else read_unless_mapped(path)
+    is_artifact = contents is None or Kind.identify(contents, path).is_artifact
     given = () if parameters is None else parameters
-    loader = make_loader(given, kernels, threads, emulate, mesh, is_frozen=is_onnx)
+    loader = make_loader(given, kernels, threads, emulate, mesh, gpu=gpu, is_frozen=is_onnx)
     if parameters is None and is_artifact and (beside := get_weights_path(path)).exists():
         loader.set_own_weights_file(os.fsencode(beside))
-    if not is_artifact:
+    if contents is not None and not is_artifact:
         contents = compile_source(
             read_source(contents),
             path,
@@ -260,6 +278,8 @@ def load(
         raise Error("load", f"{path} is compiled already, so it takes no target and no function")
     elif quantize:
         raise Error("load", f"{path} is compiled already, so it cannot be quantized")
+    if contents is None:
+        return Program(loader.load_file(os.fsencode(path)))
     try:
         return Program(load_artifact(contents, loader))
     except Error as error:

@@ -36,7 +36,7 @@ def holds_data(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def check_destination(given: StrPath) -> None:
+def check_destination(given: StrPath, embeds: bool = False) -> None:
     """Raises if an export to there would replace a file that is not its own."""
     path = Path(given)
     beside = _program.get_weights_path(path)
@@ -48,7 +48,7 @@ def check_destination(given: StrPath) -> None:
             start = file.read(len(TEXT_MARK))
             if start != TEXT_MARK and not _program.Kind.identify(start[:8]).is_artifact:
                 raise Error("export", f"{path} exists, and is no RLX artifact; {advice}")
-    if not holds_data(beside):
+    if embeds or not holds_data(beside):
         return
     owner = read_owner(beside)
     if owner is None:
@@ -67,12 +67,13 @@ def save(
     state: Mapping[str, Array] | None = None,
     *,
     prepares: bool = False,
+    embeds: bool = False,
 ) -> None:
     """Compiles `source` to that path, with the weights beside. Neither appears until both can.
 
     To a path that ends in `.mlir` it writes `source` itself. `state` has first values of inputs,
     which are stored with the weights but bind nothing. If it `prepares`, the weights are stored as
-    the program holds them.
+    the program holds them. If it `embeds`, they are in the artifact, which is the only file.
     """
     from safetensors.numpy import save_file
 
@@ -87,26 +88,36 @@ def save(
         )
         if prepares:
             arrays = compiled.prepare_weights(loader)
-        else:
+            loader = _program.make_loader([arrays, marked], is_frozen=True)
+        if embeds:
+            compiled.embed_weights(loader)
+        elif not prepares:
             compiled.tie_weights(loader)
         artifact = bytes(compiled)
+    elif embeds:
+        raise Error("export", f"{path} is not compiled, and so cannot hold its weights")
     elif quantization.mode:
         raise Error("export", f"{path} is not compiled; quantize it when you compile it")
     elif target == "cpu":
         artifact = TEXT_MARK + source.encode()
     else:
         raise Error("export", f"{path} is not compiled, and so takes no target")
-    check_destination(given)
+    check_destination(given, embeds)
     beside = _program.get_weights_path(path)
     metadata = {f"{STATE_PREFIX}{name}": "" for name in firsts}
     metadata[OWNER_KEY] = path.name.encode(errors="replace").decode()
-    drafts = {p: p.with_name(f"{p.name}.{secrets.token_hex(4)}") for p in (beside, path)}
+    files = [path] if embeds else [beside, path]
+    drafts = {p: p.with_name(f"{p.name}.{secrets.token_hex(4)}") for p in files}
     try:
         drafts[path].write_bytes(artifact)
-        save_file(arrays | firsts, drafts[beside], metadata)
-        drafts[beside].chmod(drafts[path].stat().st_mode)
+        if not embeds:
+            save_file(arrays | firsts, drafts[beside], metadata)
+            drafts[beside].chmod(drafts[path].stat().st_mode)
         for final, draft in drafts.items():
             draft.replace(final)
+        # Those of the artifact that has just been replaced.
+        if embeds and holds_data(beside) and read_owner(beside) == metadata[OWNER_KEY]:
+            beside.unlink()
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

@@ -26,9 +26,9 @@ static std::tuple<T...> read(std::string_view bytes) {
 }
 
 static void readActivation(std::string_view bytes) {
-  auto [ending, names, types] =
+  auto [ending, names, types, places] =
       read<std::optional<Ending>, std::vector<std::string>,
-           std::vector<TensorType>>(bytes);
+           std::vector<TensorType>, std::vector<std::optional<int64_t>>>(bytes);
   expect(!ending || !ending->str().empty());
   for (const TensorType &type : types)
     expect(type.getByteSize() >= 0);

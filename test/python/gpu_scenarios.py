@@ -80,11 +80,11 @@ class Gpu:
         shape, strides = extents(*values.shape), strides and extents(*strides)
         tensor = ManagedTensor(start, (2, device), values.ndim, code, bits, 1, shape, strides)
         self.kept.append((address, (values, tensor)))
-        return GpuArray(tensor)
+        return GpuArray(tensor, self)
 
     def get(self, array):
         assert tuple(array.__dlpack_device__()) == (2, 0)
-        capsule = ctypes.py_object(array.__dlpack__())
+        capsule = ctypes.py_object(array.__dlpack__(stream=self.stream.value))
         tensor = ManagedTensor.from_address(
             call_python("PyCapsule_GetPointer", c_void_p, capsule, NAME)
         )
@@ -98,11 +98,17 @@ class Gpu:
 @dataclasses.dataclass
 class GpuArray:
     tensor: ManagedTensor
+    gpu: Gpu
 
     def __dlpack_device__(self):
         return tuple(self.tensor.device)
 
-    def __dlpack__(self, **_):
+    def __dlpack__(self, stream=None, **_):
+        event = c_void_p()
+        self.gpu.call("cuEventCreate", byref(event), 2)
+        self.gpu.call("cuEventRecord", event, self.gpu.stream)
+        self.gpu.call("cuStreamWaitEvent", c_void_p(stream), event, 0)
+        self.gpu.call("cuEventDestroy_v2", event)
         address = c_void_p(ctypes.addressof(self.tensor))
         return call_python("PyCapsule_New", ctypes.py_object, address, NAME, c_void_p())
 
@@ -179,18 +185,17 @@ def torch_compiles_for_the_device_of_its_tensors():
 
     from rlx import _program
     from rlx.torch._graph import CompiledGraph
-    from rlx.torch._part import Settings
 
     def trace(device):
         with FakeTensorMode():
             x = torch.empty(3, 4, device=device)
             return make_fx(lambda x: [x * torch.arange(4, device=x.device)])(x)
 
-    (part,) = CompiledGraph(trace("cuda:0"), (), Settings()).parts
+    (part,) = CompiledGraph(trace("cuda:0"), ()).parts
     program = _program.load_artifact(part.compile(), _program.make_loader())
     with Gpu() as gpu:
         assert (gpu.get(program.run([gpu.put(X)])[0]) == X * np.arange(4)).all()
-    refuses(lambda: CompiledGraph(trace("meta"), (), Settings(), False), "the device meta")
+    refuses(lambda: CompiledGraph(trace("meta"), (), may_fall_back=False), "the device meta")
 
 
 def on_a_mesh():

@@ -11,7 +11,6 @@ from torch.utils import _pytree as pytree
 
 from rlx.torch._decompositions import get_training_decompositions
 from rlx.torch._graph import CompiledGraph
-from rlx.torch._part import Settings
 
 TOLERANCES = {torch.bfloat16: 3e-2, torch.float16: 4e-3, torch.float64: 1e-9}
 
@@ -68,7 +67,7 @@ def check_op(name, dtype, count, with_gradients=False, target="cpu", dynamic=Fal
 
     compiled = aot_function(
         call,
-        lambda graph, _: CompiledGraph(graph, (), Settings(target), may_fall_back=False),
+        lambda graph, _: CompiledGraph(graph, (), target, may_fall_back=False),
         decompositions=get_training_decompositions(),
         partition_fn=min_cut_rematerialization_partition,
         dynamic=dynamic,

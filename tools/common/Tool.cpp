@@ -15,7 +15,7 @@ void ProgramFlags::addTo(CLI::App &app, const std::string &programDescription) {
   app.set_version_flag("--version", app.get_name() + " " RLX_VERSION);
   app.add_option("program", path, programDescription)->required();
   app.add_option("--target", target,
-                 "cpu (default), cpu:<processor>, cuda:<chip>, rocm:<chip>, "
+                 "cpu (default), cpu:<processors>, cuda:<chip>, rocm:<chip>, "
                  "interpreter, a shipped target or a target file");
   app.add_option("--function", function,
                  "Default: main, or the only public function");
@@ -164,13 +164,20 @@ std::string compile(const ProgramFlags &flags, Bytes source,
   return artifact;
 }
 
-std::unique_ptr<Device> emulate(const Artifact &artifact) {
-  RlxArtifact *result = nullptr;
-  check<CompileError>(getCompilerLibrary(),
-                      API(rlxRetargetKernels)(artifact.loweredKernels.data(),
-                                              artifact.loweredKernels.size(),
-                                              &result));
-  return loadEmulator(asBytes(takeBytes(result)), artifact.info.device);
+DeviceOpener getEmulator(AccessReport *report) {
+#ifdef RLX_HAS_EMULATOR
+  return [report](const Artifact &artifact, std::optional<int>) {
+    RlxArtifact *result = nullptr;
+    check<CompileError>(getCompilerLibrary(),
+                        API(rlxRetargetKernels)(artifact.loweredKernels.data(),
+                                                artifact.loweredKernels.size(),
+                                                &result));
+    return loadEmulator(asBytes(takeBytes(result)), artifact.info.device,
+                        report);
+  };
+#else
+  throw Error("--emulate needs the compiler, but this is the runtime alone");
+#endif
 }
 
 #undef API

@@ -45,7 +45,8 @@ std::string compile(const ProgramFlags &flags, rlxrt::Bytes source,
                     std::string_view ownKernel = {});
 void interpret(const void *code, size_t size, RlxContext *context,
                const RlxBuffer *buffers);
-std::unique_ptr<rlxrt::Device> emulate(const rlxrt::Artifact &artifact);
+/// The emulator adds to `report`, if there is one.
+rlxrt::DeviceOpener getEmulator(rlxrt::AccessReport *report);
 
 /// An empty message is none.
 void warn(const std::string &message);

@@ -14,6 +14,11 @@ int main(int argc, char **argv) {
   app.add_option("--stop-after", flags.lastStage,
                  "Write the IR after this stage: import, prepare, fuse, "
                  "schedule, hoist, plan or generate");
+  bool embeds = false;
+  app.add_flag(
+         "--embed-weights", embeds,
+         "Put the weights into the artifact, which then needs no other file")
+      ->excludes("--stop-after");
 
   return rlxtool::runTool(app, argc, argv, [&] {
     std::shared_ptr<FileContents> source = FileContents::read(flags.path);
@@ -27,7 +32,8 @@ int main(int argc, char **argv) {
     if (flags.lastStage.empty()) {
       rlxtool::warn(checkLeftovers(
           parameters, Artifact::parse(asBytes(artifact)).info.arguments));
-      artifact = tieWeights(asBytes(artifact), parameters);
+      artifact =
+          (embeds ? embedWeights : tieWeights)(asBytes(artifact), parameters);
     }
     OutputFile output(outputPath);
     output.write(asBytes(artifact));

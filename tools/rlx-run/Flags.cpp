@@ -31,6 +31,12 @@ void Flags::addTo(CLI::App &app) {
   app.add_option("--threads", threads,
                  "Default: the cores that this process may use")
       ->check(CLI::Range(1, ThreadPool::kMaxThreads));
+  app.add_option("--gpu", gpu,
+                 "Default: 0, or under mpirun by the rank on its host")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--calls", calls,
+                 "Make so many calls, each with its own --input and --output")
+      ->check(CLI::Range(1, 1 << 16));
   app.add_flag("--verify", verify,
                "Check each rewrite, and the results, against the interpreter");
   app.add_flag("--emulate", emulate,
@@ -48,6 +54,7 @@ void Flags::addTo(CLI::App &app) {
       ->needs("--quantize")
       ->excludes("--pipeline", "--plan", "--output", "--expected_output",
                  "--verify", "--benchmark", "--profile");
+  app.get_option("--calls")->excludes("--verify", "--train", "--layer-errors");
   app.get_option("--train")->excludes("--quantize");
   app.get_option("--pipeline")->excludes("--quantize");
 }

@@ -22,6 +22,8 @@ struct Flags {
   ProgramFlags program;
   std::vector<std::string> inputs, outputs, expectedOutputs;
   int threads = 0;
+  std::optional<int> gpu;
+  size_t calls = 1;
   bool benchmark = false, verify = false, emulate = false;
   /// `-` for a table without a trace file.
   std::string profile;

@@ -82,6 +82,8 @@ Owned<RlxLoader> Rank::makeLoader() const {
     check(RLX_MESH(rlxLoaderAddKernelLibrary)(loader.get(), path.c_str()));
   for (const std::string &path : flags.program.drivers)
     check(RLX_MESH(rlxLoadDeviceDriver)(path.c_str()));
+  if (flags.gpu)
+    RLX_MESH(rlxLoaderSetGpu)(loader.get(), *flags.gpu);
   if (flags.emulate)
     RLX_FIND(getCompilerLibrary(), rlxLoaderEmulateGpu)(loader.get());
   check(RLX_MESH(rlxLoaderSetThreads)(loader.get(), flags.getThreads()));

@@ -26,22 +26,40 @@ static void checkArtifactFlags(const ProgramFlags &flags,
 }
 
 static void checkResultCount(const std::vector<std::string> &values,
-                             std::string_view flag, const ProgramInfo &info) {
-  if (!values.empty() && values.size() != info.results.size())
-    throw Error("expected one {} for each of {} results, got {}", flag,
-                info.results.size(), values.size());
+                             std::string_view flag, size_t count) {
+  if (!values.empty() && values.size() != count)
+    throw Error("expected one {} for each of {} results, got {}", flag, count,
+                values.size());
 }
 
-static std::vector<Tensor> readInputs(const Flags &flags,
+/// The values of a flag that are for one call.
+static std::vector<std::string> getShare(const std::vector<std::string> &values,
+                                         size_t call, size_t numCalls) {
+  size_t count = values.size() / numCalls;
+  std::span share = std::span(values).subspan(call * count, count);
+  return {share.begin(), share.end()};
+}
+
+static std::vector<Tensor> readInputs(const std::vector<std::string> &spellings,
                                       const Program &program) {
-  program.checkInputCount(flags.inputs.size());
+  program.checkInputCount(spellings.size());
   std::vector<Tensor> inputs;
   for (size_t position : program.getInputPositions())
     inputs.push_back(about(fmt::format("input {}", inputs.size()), [&] {
-      return readValue(flags.inputs[inputs.size()],
+      return readValue(spellings[inputs.size()],
                        program.getInfo().arguments[position].type);
     }));
   return inputs;
+}
+
+static void printAccesses(const AccessReport &report) {
+  for (const auto &[kernel, counts] : report)
+    fmt::print(
+        "accesses of {}: {} sectors where {} would do, {} bank conflicts "
+        "in {} passes\n",
+        kernel, counts.sectors / counts.launches,
+        counts.fewestSectors / counts.launches,
+        counts.conflicts / counts.launches, counts.passes / counts.launches);
 }
 
 static void printProfile(Session &session, const ProgramInfo &info,
@@ -90,10 +108,15 @@ static void run(Flags &flags) {
   std::shared_ptr<FileContents> source = FileContents::read(path),
                                 file = source;
   std::ranges::for_each(flags.program.drivers, loadDeviceDriver);
+  AccessReport accesses;
   Loader loader{.parameters = flags.program.loadParameters(),
                 .kernels = flags.program.loadKernels(),
                 .interpreter = interpret,
-                .openDevice = flags.emulate ? emulate : openDevice,
+                .openDevice = flags.emulate ? getEmulator(flags.profile.empty()
+                                                              ? nullptr
+                                                              : &accesses)
+                                            : openDevice,
+                .gpu = flags.gpu,
                 .warn = warn};
   bool isArtifact = flags.program.isArtifact(*file);
   if (isArtifact && (flags.verify || !flags.program.quantize.empty()))
@@ -123,34 +146,42 @@ static void run(Flags &flags) {
     throw Error("--emulate needs a GPU's target, like cuda:sm_90, but the "
                 "program is for '{}'",
                 info.target);
-  checkResultCount(flags.outputs, "--output", info);
-  checkResultCount(flags.expectedOutputs, "--expected_output", info);
-  flags.outputs.resize(info.results.size(),
-                       flags.expectedOutputs.empty() ? "-" : "");
+  size_t numResults = flags.calls * info.results.size();
+  checkResultCount(flags.outputs, "--output", numResults);
+  checkResultCount(flags.expectedOutputs, "--expected_output", numResults);
+  flags.outputs.resize(numResults, flags.expectedOutputs.empty() ? "-" : "");
+  if (flags.inputs.size() % flags.calls != 0)
+    throw Error("expected as many --input for each of {} calls, got {} in all",
+                flags.calls, flags.inputs.size());
 
-  std::vector<Tensor> tensors = readInputs(flags, *program);
-  std::vector<TensorView> inputs(tensors.size());
-  std::ranges::transform(tensors, inputs.begin(), &Tensor::getView);
-  std::optional<Verifier> verifier;
-  if (flags.verify)
-    verifier.emplace(flags.program, source->getBytes(), loader)
-        .interpret(inputs);
   Session session(*program, pool);
-  std::span<const TensorView> results = session.run(inputs);
-  if (flags.program.measuresQuantization)
-    return printLayerErrors(results);
-  if (verifier) {
-    verifier->check(results);
-    verifier->conclude();
+  std::vector<Tensor> tensors;
+  std::vector<TensorView> inputs;
+  for (size_t number = 0; number < flags.calls; ++number) {
+    tensors = readInputs(getShare(flags.inputs, number, flags.calls), *program);
+    inputs.resize(tensors.size());
+    std::ranges::transform(tensors, inputs.begin(), &Tensor::getView);
+    std::optional<Verifier> verifier;
+    if (flags.verify)
+      verifier.emplace(flags.program, source->getBytes(), loader)
+          .interpret(inputs);
+    std::span<const TensorView> results = session.run(inputs);
+    if (flags.program.measuresQuantization)
+      return printLayerErrors(results);
+    if (verifier) {
+      verifier->check(results);
+      verifier->conclude();
+    }
+    writeResults(results, getShare(flags.outputs, number, flags.calls));
+    checkResults(results, getShare(flags.expectedOutputs, number, flags.calls));
   }
-  writeResults(results, flags.outputs);
-  checkResults(results, flags.expectedOutputs);
 
   auto call = [&] { session.run(inputs); };
   if (flags.benchmark || !flags.profile.empty())
     repeat(1, 200, call);
   if (!flags.profile.empty())
     printProfile(session, info, inputs, flags.profile);
+  printAccesses(accesses);
   if (!flags.benchmark)
     return;
   std::vector<double> times = repeat(10, 1000, call);

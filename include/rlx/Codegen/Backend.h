@@ -80,6 +80,11 @@ public:
 
   /// Whether the name of a target is meant for it, be that name valid or not.
   virtual bool owns(StringRef name) const = 0;
+  /// The targets that a name stands for, if an artifact is to hold the code of
+  /// several. The runtime takes the best that its host can run.
+  virtual SmallVector<std::string> splitTargets(StringRef name) const {
+    return {name.str()};
+  }
   /// Reports a name that is not valid at `loc`, and is then null.
   virtual std::unique_ptr<BackendTarget> createTarget(StringRef name,
                                                       Location loc) const = 0;

@@ -198,9 +198,7 @@ def DecomposeCompositesPass : Pass<"rlx-decompose-composites", "func::FuncOp"> {
   }];
   let options = [
     ListOption<"kinds", "kinds", "std::string",
-               "The kinds of kernel that the back end has, like `attention`">,
-    Option<"minQueries", "min-queries", "int64_t", "1",
-           "An attention of fewer queries is decomposed all the same">
+               "The kinds of kernel that the back end has, like `attention`">
   ];
   let dependentDialects = ["::mlir::rlx::RLXDialect", "::mlir::scf::SCFDialect"];
 }

@@ -25,6 +25,10 @@ enum class Meeting : int64_t {
   MfmaBF16,
   WmmaF16,
   WmmaBF16,
+  MmaI8,
+  MfmaI8,
+  MfmaI8Deep,
+  WmmaI8,
   // The rest is done in the background.
   Copy,
   CopyPart,
@@ -39,9 +43,9 @@ enum class Meeting : int64_t {
 struct EmulatedThread {
   int64_t thread, lane, block;
   const int64_t *arguments;
-  /// Checks an access, and says where on the host its memory is.
+  /// Checks the access at `site`, and says where on the host its memory is.
   void *(*access)(EmulatedThread *, uint64_t address, int64_t size,
-                  int64_t alignment, int64_t isWrite);
+                  int64_t alignment, int64_t isWrite, int64_t site);
   /// Waits for the others at `site`. The operands and the results are those of
   /// the instruction, as words of 32 bits.
   void (*meet)(EmulatedThread *, Meeting, int64_t site,

@@ -111,6 +111,15 @@ RlxError *rlxArtifactTieWeights(RlxArtifact *artifact,
   });
 }
 
+RlxError *rlxArtifactEmbedWeights(RlxArtifact *artifact,
+                                  const RlxLoader *loader) {
+  return captureErrors(__func__, [&] {
+    std::string &bytes = require(artifact, "the artifact").bytes;
+    bytes = rlxrt::embedWeights(rlxrt::asBytes(bytes),
+                                require(loader, "the loader").parameters);
+  });
+}
+
 RlxError *rlxArtifactPrepareWeights(RlxArtifact *artifact,
                                     const RlxLoader *loader,
                                     RlxVector **outWeights) {
@@ -158,7 +167,8 @@ RlxError *rlxRetargetKernels(const void *lowered, size_t size,
 
 void rlxLoaderEmulateGpu(RlxLoader *loader) {
   if (loader)
-    loader->openDevice = [](const rlxrt::Artifact &artifact) {
+    loader->openDevice = [](const rlxrt::Artifact &artifact,
+                            std::optional<int>) {
       std::string kernels = unwrap(
           mlir::rlx::retargetToHost(rlxrt::asText(artifact.loweredKernels)));
       return rlxrt::loadEmulator(rlxrt::asBytes(kernels), artifact.info.device);

@@ -63,8 +63,8 @@ RlxError *rlxArrayCreate(RlxType type, const void *data, RlxArray **out) {
   });
 }
 
-static RlxError *wrapMemory(const char *operation, RlxType type, RlxPlace place,
-                            void *data, int isWritable,
+static RlxError *wrapMemory(const char *operation, RlxType type,
+                            RlxStream stream, void *data, int isWritable,
                             RlxDestructor destructor, void *payload,
                             RlxArray **out) {
   return captureErrors(operation, [&] {
@@ -72,10 +72,15 @@ static RlxError *wrapMemory(const char *operation, RlxType type, RlxPlace place,
       *out = nullptr;
     std::shared_ptr<void> owner = own(payload, destructor);
     require(out, "`out`");
+    RlxPlace place = stream.place;
     if (place != RLX_HOST && place != RLX_CUDA && place != RLX_ROCM)
       throw Error("{} is no RlxPlace", static_cast<int>(place));
     TensorView view{unwrap(type), static_cast<const std::byte *>(data),
                     static_cast<Place>(place)};
+    if (place != RLX_HOST) {
+      view.gpu = stream.gpu;
+      view.stream = stream.handle;
+    }
     if (view.type.getByteSize() != 0)
       require(view.data, "the data");
     *out = new RlxArray{{std::move(view), std::move(owner), isWritable != 0}};
@@ -85,14 +90,41 @@ static RlxError *wrapMemory(const char *operation, RlxType type, RlxPlace place,
 RlxError *rlxArrayWrap(RlxType type, void *data, int isWritable,
                        RlxDestructor destructor, void *payload,
                        RlxArray **out) {
-  return wrapMemory(__func__, type, RLX_HOST, data, isWritable, destructor,
+  return wrapMemory(__func__, type, {RLX_HOST}, data, isWritable, destructor,
                     payload, out);
 }
 
 RlxError *rlxArrayWrapOnGpu(RlxType type, RlxPlace place, void *data,
                             RlxDestructor destructor, void *payload,
                             RlxArray **out) {
-  return wrapMemory(__func__, type, place, data, 1, destructor, payload, out);
+  return wrapMemory(__func__, type, {place}, data, 1, destructor, payload, out);
+}
+
+RlxError *rlxArrayWrapOnStream(RlxType type, RlxStream stream, void *data,
+                               RlxDestructor destructor, void *payload,
+                               RlxArray **out) {
+  return wrapMemory(__func__, type, stream, data, 1, destructor, payload, out);
+}
+
+RlxError *rlxArrayUseOnStream(const RlxArray *array, void *stream,
+                              RlxArray **out) {
+  return createHandle(__func__, out, [&] {
+    SharedTensor tensor =
+        require(array, "the array").getTensor(/*mayBeOnGpu=*/true);
+    if (tensor.view.place == Place::Host)
+      throw Error("the array is on the host, which has no streams");
+    tensor.view.stream = stream;
+    if (tensor.memory)
+      tensor.owner = std::shared_ptr<DeviceMemory>(
+          tensor.memory, [stream, owner = tensor.owner](DeviceMemory *memory) {
+            memory->noteUse(stream);
+          });
+    return RlxArray{std::move(tensor)};
+  });
+}
+
+int rlxArrayGetGpu(const RlxArray *array) {
+  return array ? array->tensor.view.gpu : 0;
 }
 
 RlxPlace rlxArrayGetPlace(const RlxArray *array) {
@@ -124,8 +156,11 @@ RlxError *rlxArrayGetExtent(const RlxArray *array, int64_t axis, int64_t *out) {
 RlxError *rlxArrayGetData(const RlxArray *array, void **out) {
   return captureErrors(__func__, [&] {
     require(out, "`out`") = nullptr;
-    *out = const_cast<std::byte *>(
-        require(array, "the array").getTensor(/*mayBeOnGpu=*/true).view.data);
+    const SharedTensor &tensor =
+        require(array, "the array").getTensor(/*mayBeOnGpu=*/true);
+    if (tensor.memory && !tensor.view.stream)
+      tensor.memory->noteUse(std::nullopt);
+    *out = const_cast<std::byte *>(tensor.view.data);
   });
 }
 

@@ -133,6 +133,11 @@ RlxError *rlxLoaderSetThreads(RlxLoader *loader, int count) {
   });
 }
 
+void rlxLoaderSetGpu(RlxLoader *loader, int gpu) {
+  if (loader)
+    loader->gpu = gpu;
+}
+
 void rlxLoaderSetInterpreter(RlxLoader *loader, RlxInterpreter interpreter) {
   if (loader)
     loader->interpreter = interpreter;

@@ -43,7 +43,7 @@ public:
       llvm::erase(kinds, CPUKernels::getKind<exec::BlockMatmulOp>());
     OpPassManager &functions = pm.nest<func::FuncOp>();
     // It looks at the ops that make the codes, which are decomposed next.
-    functions.addPass(createFitQuantizedPass());
+    functions.addPass(createFitQuantizedPass({prefersSignedBytes(target)}));
     // Decompose first, since that makes more convolutions and transposes.
     functions.addPass(createDecomposeCompositesPass({kinds}));
     functions.addPass(createSinkTransposesPass());
@@ -87,6 +87,15 @@ private:
 struct CPUBackend final : Backend {
   bool owns(StringRef name) const override {
     return name == "cpu" || name.starts_with("cpu:");
+  }
+
+  /// What follows the list of processors is for each of them.
+  SmallVector<std::string> splitTargets(StringRef name) const override {
+    StringRef rest = name.split(':').second, list = rest.split(':').first;
+    return llvm::to_vector_of<std::string>(
+        llvm::map_range(llvm::split(list, ','), [&](StringRef processor) {
+          return ("cpu:" + processor + rest.substr(list.size())).str();
+        }));
   }
 
   std::unique_ptr<BackendTarget> createTarget(StringRef name,

@@ -23,7 +23,6 @@ rlx_add_library(RLXCodegenCPU
   OutlineTasks.cpp
   PackWeights.cpp
   Prepare/ChooseConvolutions.cpp
-  Prepare/FitQuantized.cpp
   Prepare/Winograd.cpp
   ScheduleKernels.cpp
   DEPENDS RLXCodegenLLVM RLXToLinalg RLXTransforms)

@@ -3,8 +3,6 @@
 #include "rlx/Runtime/Core/HostCpu.h"
 
 #include "llvm/TargetParser/AArch64TargetParser.h"
-#include "llvm/TargetParser/Host.h"
-#include "llvm/TargetParser/Triple.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
 #include <unistd.h>
@@ -18,13 +16,18 @@ static CPUTarget describeHost() {
   return target;
 }
 
+/// The features that an artifact may need are those that the runtime knows.
+static CPUTarget describe(const std::string &architecture, StringRef processor,
+                          function_ref<bool(StringRef)> hasFeature) {
+  CPUTarget target{{architecture + "-unknown-linux-gnu", processor.str(),
+                    rlxrt::getKnownFeatures(architecture), architecture}};
+  llvm::erase_if(target.features, std::not_fn(hasFeature));
+  return target;
+}
+
 static std::optional<CPUTarget> describeX86(StringRef name) {
-  // The features that an artifact may need are those that this runtime knows.
-  if (!llvm::Triple(llvm::sys::getProcessTriple()).isX86() ||
-      llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
+  if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
     return std::nullopt;
-  CPUTarget target{Machine::getAnyHost()};
-  target.processor = name;
   llvm::StringMap<bool> named;
   SmallVector<StringRef> listed;
   llvm::X86::getFeaturesForCPU(name, listed);
@@ -32,18 +35,23 @@ static std::optional<CPUTarget> describeX86(StringRef name) {
     named[feature] = true;
     llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, named);
   }
-  for (const rlxrt::CpuFeature &feature : rlxrt::getCpuFeatures())
-    if (named.lookup(feature.name))
-      target.features.emplace_back(feature.name);
-  return target;
+  return describe("x86_64", name,
+                  [&](StringRef feature) { return named.lookup(feature); });
 }
 
 static std::optional<CPUTarget> describeAArch64(StringRef name) {
   StringRef processor = name == "aarch64" ? "generic" : name;
-  if (name == "generic" || !llvm::AArch64::parseCpu(processor))
+  std::optional<llvm::AArch64::CpuInfo> info =
+      llvm::AArch64::parseCpu(processor);
+  if (name == "generic" || !info)
     return std::nullopt;
-  return CPUTarget{
-      {"aarch64-unknown-linux-gnu", processor.str(), {"neon"}, "aarch64"}};
+  llvm::AArch64::ExtensionSet extensions;
+  extensions.addCPUDefaults(*info);
+  std::vector<StringRef> listed;
+  extensions.toLLVMFeatureList(listed);
+  return describe("aarch64", processor, [&](StringRef feature) {
+    return llvm::is_contained(listed, "+" + feature.str());
+  });
 }
 
 FailureOr<CPUTarget> CPUTarget::get(StringRef name, Location loc) {
@@ -54,10 +62,11 @@ FailureOr<CPUTarget> CPUTarget::get(StringRef name, Location loc) {
   if (!target)
     target = describeAArch64(name);
   if (!target)
-    return LogicalResult(emitError(loc)
-                         << "unknown processor '" << name.str()
-                         << "'; on x86-64, try x86-64, x86-64-v2, x86-64-v3 "
-                            "or x86-64-v4, and for Arm, aarch64");
+    return LogicalResult(
+        emitError(loc)
+        << "unknown processor '" << name.str()
+        << "'; on x86-64, try x86-64, x86-64-v2, x86-64-v3 "
+           "or x86-64-v4, and for Arm, aarch64, neoverse-n1 or neoverse-v1");
 
   constexpr int64_t maxCores = 1024;
   if (StringRef count = setting;
@@ -74,7 +83,10 @@ FailureOr<CPUTarget> CPUTarget::get(StringRef name, Location loc) {
                                               : 128;
   target->numVectorRegisters =
       target->has("avx512f") || target->has("neon") ? 32 : 16;
-  if (target->has("avx512f"))
+  bool isNeoverse = StringRef(target->processor).starts_with("neoverse");
+  if (isNeoverse)
+    target->l1Bytes = int64_t{64} << 10;
+  if (target->has("avx512f") || isNeoverse)
     target->l2Bytes = int64_t{1} << 20;
 #ifdef _SC_LEVEL2_CACHE_SIZE
   if (long size = sysconf(_SC_LEVEL1_DCACHE_SIZE); isHost && size > 0)

@@ -7,6 +7,7 @@ rlx_add_library(RLXCodegenCommon
   CreateEntryPoint.cpp
   Donation.cpp
   FinishStage.cpp
+  FitQuantized.cpp
   FormKernels.cpp
   FuseElementwise.cpp
   Grouping.cpp

@@ -130,6 +130,19 @@ Value KernelBuilder::roundToBF16(Value x, int64_t lanes) {
                                  wide);
 }
 
+Value KernelBuilder::widen(Value floats, Type type) {
+  auto vector = dyn_cast<VectorType>(floats.getType());
+  int64_t lanes = vector ? vector.getNumElements() : 1;
+  Type wide = getVectorType(getF32Type(), lanes);
+  if (!type.isBF16())
+    return type.isF32() ? floats : arith::ExtFOp::create(*this, wide, floats);
+  // bf16 is the upper half of f32, which is all that it is converted with.
+  Value bits =
+      arith::ExtUIOp::create(*this, getVectorType(getI32Type(), lanes), floats);
+  bits = arith::ShLIOp::create(*this, bits, getWords(*this, 16, lanes));
+  return arith::BitcastOp::create(*this, wide, bits);
+}
+
 Value KernelBuilder::cloneForLanes(Operation *op, ValueRange operands,
                                    int64_t lanes) {
   Type type = op->getResult(0).getType();
@@ -137,13 +150,8 @@ Value KernelBuilder::cloneForLanes(Operation *op, ValueRange operands,
     return arith::ConstantOp::create(
         *this, getIntegerAttr(getI16Type(), value.getValue().bitcastToAPInt()));
 
-  // bf16 is the upper half of f32, which is all that it is converted with.
-  if (isa<arith::ExtFOp>(op) && op->getOperand(0).getType().isBF16()) {
-    Value wide = arith::ExtUIOp::create(
-        *this, getVectorType(getI32Type(), lanes), operands[0]);
-    wide = arith::ShLIOp::create(*this, wide, getWords(*this, 16, lanes));
-    return arith::BitcastOp::create(*this, getVectorType(type, lanes), wide);
-  }
+  if (isa<arith::ExtFOp>(op) && op->getOperand(0).getType().isBF16())
+    return widen(operands[0], getBF16Type());
   if (isa<arith::TruncFOp>(op) && type.isBF16())
     return roundToBF16(operands[0], lanes);
 

@@ -6,6 +6,7 @@ rlx_add_library(RLXCodegenGPU
   Kernels/AttentionGenerator.cpp
   Kernels/AttentionHead.cpp
   Kernels/AxisGenerators.cpp
+  Kernels/BlockGenerator.cpp
   Kernels/GPUBuilder.cpp
   Kernels/GroupAttention.cpp
   Kernels/GroupProduct.cpp
@@ -14,8 +15,12 @@ rlx_add_library(RLXCodegenGPU
   Kernels/MatmulGenerator.cpp
   Kernels/MatmulSchedule.cpp
   Kernels/MatrixUnit.cpp
+  Kernels/NestEmitter.cpp
+  Kernels/QueryGenerator.cpp
+  Kernels/RowGenerator.cpp
   Kernels/TileLoader.cpp
   Kernels/TileProduct.cpp
+  Kernels/TransposeGenerator.cpp
   Kernels/WarpGroup.cpp
   LowerKernels.cpp
   NVIDIA/Backend.cpp
@@ -24,5 +29,4 @@ rlx_add_library(RLXCodegenGPU
   ScheduleKernels.cpp
   DEPENDS RLXCodegenLLVM RLXToLinalg RLXTransforms)
 set_property(SOURCE AMD/Backend.cpp PROPERTY COMPILE_DEFINITIONS
-  RLX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}"
   RLX_SYSTEM_LIBRARY_DIR="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")

@@ -2,6 +2,7 @@
 
 #include "rlx/Codegen/Common/Passes.h"
 #include "rlx/Codegen/GPU/Passes.h"
+#include "rlx/Codegen/LLVM/Link.h"
 #include "rlx/Codegen/LLVM/Machine.h"
 #include "rlx/Codegen/LLVM/Passes.h"
 #include "rlx/Conversion/Passes.h"
@@ -31,12 +32,12 @@ std::unique_ptr<GPUTarget> GPUTarget::get(StringRef name, Location loc) {
 }
 
 void GPUTarget::buildPrepare(OpPassManager &pm) const {
-  // A block takes 64 queries. The scores of a few take little room.
-  constexpr int64_t minQueries = 8;
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  // It looks at the ops that make the codes, which are decomposed next.
+  functions.addPass(createFitQuantizedPass({/*isSigned=*/true}));
   // Decompose first, since that makes more convolutions and transposes.
   functions.addPass(
-      createDecomposeCompositesPass({getGPUKernels().getNames(), minQueries}));
+      createDecomposeCompositesPass({getGPUKernels().getNames()}));
   functions.addPass(createSinkTransposesPass());
   // The new ops have asked for extents too, which the lowering cannot give.
   functions.addPass(createResolveExtentsPass());
@@ -67,6 +68,7 @@ void GPUTarget::buildGenerate(OpPassManager &pm) const {
 FailureOr<std::string> GPUTarget::serialize(Operation *kernels, Attribute chip,
                                             StringRef toolkit, bool asText) {
   using gpu::CompilationTarget;
+  std::shared_lock lock(getLLVMOptionsMutex());
   std::optional<SmallVector<char, 0>> object =
       cast<gpu::TargetAttrInterface>(chip).serializeToObject(
           kernels,

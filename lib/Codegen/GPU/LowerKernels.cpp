@@ -7,6 +7,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 
@@ -32,6 +33,16 @@ withKernels(ModuleOp module, StringRef targetName,
   return target ? action(*target, kernels) : failure();
 }
 
+/// NVIDIA's library takes an approximate root unless its own compiler says
+/// otherwise. LLVM's is correctly rounded, on both vendors' chips.
+static void useExactRoots(Operation *kernels) {
+  IRRewriter rewriter(kernels->getContext());
+  kernels->walk([&](math::SqrtOp op) {
+    rewriter.setInsertionPoint(op);
+    rewriter.replaceOpWithNewOp<LLVM::SqrtOp>(op, op.getOperand());
+  });
+}
+
 namespace {
 
 struct LowerGPUKernels final
@@ -41,6 +52,7 @@ struct LowerGPUKernels final
   void runOnOperation() override {
     if (failed(withKernels(getOperation(), targetName,
                            [&](GPUTarget &target, Operation *kernels) {
+                             useExactRoots(kernels);
                              OpPassManager pm(kernels->getName());
                              target.addLowering(pm);
                              pm.addPass(createReconcileUnrealizedCastsPass());

@@ -47,7 +47,7 @@ private:
   Function *function;
   Value *self, *operands, *results;
   SmallVector<Instruction *, 0> instructions;
-  int64_t numSites = 0;
+  int64_t numSites = 0, numAccesses = 0;
 };
 
 } // namespace
@@ -92,7 +92,7 @@ void Retargeter::checkAccess(Instruction &access) {
                            b.getInt64(module.getDataLayout().getTypeStoreSize(
                                getLoadStoreType(&access))),
                            b.getInt64(getLoadStoreAlignment(&access).value()),
-                           b.getInt64(isWrite)}));
+                           b.getInt64(isWrite), b.getInt64(numAccesses++)}));
 }
 
 Value *Retargeter::meet(CallInst &call, Meeting meeting,
@@ -204,6 +204,11 @@ Value *Retargeter::emulate(CallInst &call, StringRef name) {
                       Meeting::WmmaF16)
           .StartsWith("llvm.amdgcn.wmma.f32.16x16x16.bf16.v8f32",
                       Meeting::WmmaBF16)
+          .Case("llvm.nvvm.mma.m16n8k32.row.col.s8", Meeting::MmaI8)
+          .Case("llvm.amdgcn.mfma.i32.16x16x16i8", Meeting::MfmaI8)
+          .Case("llvm.amdgcn.mfma.i32.16x16x32.i8", Meeting::MfmaI8Deep)
+          .StartsWith("llvm.amdgcn.wmma.i32.16x16x16.iu8.v8i32",
+                      Meeting::WmmaI8)
           .Case("llvm.nvvm.cp.async.cg.shared.global.16", Meeting::Copy)
           .Case("llvm.nvvm.cp.async.cg.shared.global.16.s", Meeting::CopyPart)
           .Case("llvm.nvvm.cp.async.commit.group", Meeting::BatchCopies)

@@ -8,5 +8,3 @@ rlx_add_library(RLXCodegenLLVM
   LowerToLLVM.cpp
   Machine.cpp
   DEPENDS RLXCodegenCommon RLXSupport ${CMAKE_DL_LIBS})
-set_property(SOURCE Link.cpp PROPERTY COMPILE_DEFINITIONS
-  RLX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

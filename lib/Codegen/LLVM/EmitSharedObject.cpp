@@ -1,5 +1,7 @@
 #include "EntryPoint.h"
-#include "Link.h"
+
+#include "rlx/Codegen/LLVM/Link.h"
+#include "rlx/Codegen/LLVM/Machine.h"
 
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -121,6 +123,7 @@ static size_t partition(llvm::Module &module, llvm::StringMap<size_t> &parts) {
 
 static LogicalResult emitObject(llvm::Module &module, const Machine &target,
                                 Location loc, SmallString<0> &object) {
+  std::shared_lock lock(getLLVMOptionsMutex());
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target, loc);
   if (!machine)
     return failure();
@@ -139,7 +142,9 @@ static LogicalResult emitObject(llvm::Module &module, const Machine &target,
 }
 
 /// What is linked forgets the processor that Clang compiled it for, and becomes
-/// the program's own.
+/// the program's own. That holds across architectures too: both have the same
+/// sizes of types, and the library passes only scalars and pointers to the
+/// outside.
 static void link(llvm::Module &program, StringRef bitcode) {
   std::unique_ptr<llvm::Module> library =
       llvm::cantFail(llvm::getLazyBitcodeModule(
@@ -161,8 +166,8 @@ static void link(llvm::Module &program, StringRef bitcode) {
           }
       });
   for (llvm::Function &function : program)
-    for (StringRef name :
-         {"min-legal-vector-width", "target-cpu", "target-features"})
+    for (StringRef name : {"min-legal-vector-width", "target-cpu",
+                           "target-features", "tune-cpu"})
       function.removeFnAttr(name);
 }
 
@@ -208,5 +213,5 @@ FailureOr<std::string> rlx::emitSharedObject(llvm::Module &program,
   if (failed(failableParallelForEachN(loc.getContext(), 0, objects.size(),
                                       emitPart)))
     return failure();
-  return linkObjects(objects, target, loc);
+  return linkObjects(objects, target.architecture, loc);
 }

@@ -1,17 +1,29 @@
-#include "Link.h"
+#include "rlx/Codegen/LLVM/Link.h"
 
 #include "rlx/Runtime/Core/HostCpu.h"
 
+#include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
+#include "llvm/Support/Error.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <future>
 #include <link.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+LLD_HAS_DRIVER(elf)
 
 using namespace mlir;
 using namespace mlir::rlx;
+
+std::shared_mutex &rlx::getLLVMOptionsMutex() {
+  static auto &mutex = *new std::shared_mutex;
+  return mutex;
+}
 
 /// The path of a system library, as the dynamic linker finds it.
 static std::string findLibrary(const char *name) {
@@ -27,51 +39,75 @@ static std::string findLibrary(const char *name) {
   return path;
 }
 
+/// What comes out of a pipe, until it is empty and `end` has been signalled.
+/// The pipe may never close, since another thread can fork.
+static std::string drain(int pipe, int end) {
+  std::string contents;
+  std::array<char, 1 << 16> piece;
+  for (bool hasEnded = false;;) {
+    std::array<pollfd, 2> waits{{{pipe, POLLIN, 0}, {end, POLLIN, 0}}};
+    if (poll(waits.data(), waits.size(), -1) < 0)
+      continue;
+    if (waits[0].revents)
+      contents.append(
+          piece.data(),
+          std::max<ssize_t>(read(pipe, piece.data(), piece.size()), 0));
+    else if (std::exchange(hasEnded, true))
+      return contents;
+  }
+}
+
+static std::string getPath(int file) {
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
 FailureOr<std::string> rlx::linkObjects(ArrayRef<SmallString<0>> objects,
-                                        const Machine &target, Location loc) {
-  namespace fs = llvm::sys::fs;
+                                        StringRef architecture, Location loc) {
   auto fail = [&](const Twine &reason) {
     return LogicalResult(emitError(loc)
                          << "cannot link the program: " << reason);
   };
-  llvm::ErrorOr<std::string> linker =
-      llvm::sys::findProgramByName("ld.lld", {RLX_LLVM_TOOLS_DIR});
-  if (!linker)
-    linker = llvm::sys::findProgramByName("ld.lld");
-  if (!linker)
-    return fail("ld.lld is not installed");
-
-  SmallString<128> folder;
-  if (std::error_code error = fs::createUniqueDirectory("rlx", folder))
-    return fail("no temporary folder: " + error.message());
-  llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(folder); });
-  // TMPDIR may be relative, and start as a flag or a file of flags does.
-  if (std::error_code error = fs::make_absolute(folder))
-    return fail("no temporary folder: " + error.message());
-  std::string output = (folder + "/program.so").str(),
-              log = (folder + "/log").str();
-  SmallVector<std::string> command{*linker,       "-shared", "--as-needed",
-                                   "--threads=1", "-o",      output};
-  for (auto [index, object] : llvm::enumerate(objects)) {
-    command.push_back((folder + "/" + Twine(index) + ".o").str());
-    // Not `writeToOutput`, which takes over the signals of the whole process.
-    if (std::error_code error =
-            llvm::sys::writeFileWithEncoding(command.back(), object))
+  // For a regular file, the linker would take over the process's signals.
+  std::array<int, 2> output;
+  if (pipe2(output.data(), O_CLOEXEC) != 0)
+    return fail(llvm::errnoAsErrorCode().message());
+  int end = eventfd(0, EFD_CLOEXEC);
+  SmallVector<int> files{output[0], output[1], end};
+  llvm::scope_exit closeAll([&] { llvm::for_each(files, close); });
+  if (end < 0)
+    return fail(llvm::errnoAsErrorCode().message());
+  SmallVector<std::string> command{"ld.lld",      "-shared",
+                                   "--as-needed", "--threads=1",
+                                   "-o",          getPath(output[1])};
+  for (StringRef object : objects) {
+    int file = memfd_create("rlx", MFD_CLOEXEC);
+    if (file < 0)
+      return fail(llvm::errnoAsErrorCode().message());
+    files.push_back(file);
+    llvm::raw_fd_ostream stream(file, /*shouldClose=*/false,
+                                /*unbuffered=*/true);
+    stream << object;
+    if (std::error_code error = stream.error()) {
+      stream.clear_error();
       return fail(error.message());
+    }
+    command.push_back(getPath(file));
   }
   // libgcc has the f16 conversions for processors without them. For another
   // architecture these are left to the runtime, which has them loaded.
-  if (target.architecture == rlxrt::getHostArchitecture())
+  if (architecture == StringRef(rlxrt::getHostArchitecture()))
     command.append({"--no-undefined", findLibrary("libm.so.6"),
                     findLibrary("libc.so.6"), findLibrary("libgcc_s.so.1")});
 
-  std::string problem;
-  int status = llvm::sys::ExecuteAndWait(
-      *linker, SmallVector<StringRef>(command.begin(), command.end()),
-      std::nullopt, {StringRef(), StringRef(log), StringRef(log)}, 0, 0,
-      &problem);
-  auto contents = llvm::MemoryBuffer::getFile(status == 0 ? output : log);
-  if (status != 0 || !contents)
-    return fail(problem + (contents ? (*contents)->getBuffer() : ""));
-  return (*contents)->getBuffer().str();
+  std::string errors;
+  llvm::raw_string_ostream stream(errors);
+  std::scoped_lock lock(getLLVMOptionsMutex());
+  std::future linked = std::async(std::launch::async, drain, output[0], end);
+  lld::Result result = lld::lldMain(
+      llvm::map_to_vector(command, std::mem_fn(&std::string::c_str)), stream,
+      stream, {{lld::Gnu, &lld::elf::link}});
+  eventfd_write(end, 1);
+  if (result.retCode != 0)
+    return fail(errors);
+  return linked.get();
 }

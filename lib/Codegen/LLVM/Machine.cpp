@@ -15,9 +15,7 @@ Machine Machine::getAnyHost() {
 
 Machine Machine::getHost() {
   Machine machine = getAnyHost();
-  for (const rlxrt::CpuFeature &feature : rlxrt::getCpuFeatures())
-    if (feature.isPresent)
-      machine.features.emplace_back(feature.name);
+  machine.features = rlxrt::getHostFeatures();
   return machine;
 }
 

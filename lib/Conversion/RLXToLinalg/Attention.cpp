@@ -41,7 +41,7 @@ static void lowerAttention(AttentionOp op, LinalgBuilder &b) {
     auto [source, order] = b.findSource(b.get(operand));
     // A cache is too large to widen for each step.
     bool isQuery = inputs.empty();
-    add({Widens && !isQuery ? findNarrow(source) : b.cast(source, type),
+    add({type.isF32() && !isQuery ? findNarrow(source) : b.cast(source, type),
          inLayout(op.getLayout(), order)});
   }
   if (op.getMask())

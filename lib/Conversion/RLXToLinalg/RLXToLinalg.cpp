@@ -59,14 +59,6 @@ struct DecomposeComposites final
 
   bool has(StringRef kind) const { return llvm::is_contained(kinds, kind); }
 
-  bool hasEnoughQueries(Operation *op) const {
-    auto attention = dyn_cast<AttentionOp>(op);
-    return !attention ||
-           inLayout(attention.getLayout(),
-                    Shape(attention.getQ().getType().getShape()))[2]
-                   .getStaticOr(minQueries) >= minQueries;
-  }
-
   void runOnOperation() override {
     MLIRContext *context = &getContext();
     ConversionTarget target(*context);
@@ -83,11 +75,9 @@ struct DecomposeComposites final
     }
     for (OperationName name : usable.keys())
       target.addDynamicallyLegalOp(name, [&](Operation *op) {
-        return hasEnoughQueries(op) &&
-               llvm::any_of(usable.at(op->getName()),
-                            [&](const Lowering *lowering) {
-                              return lowering->applies(op);
-                            });
+        return llvm::any_of(
+            usable.at(op->getName()),
+            [&](const Lowering *lowering) { return lowering->applies(op); });
       });
 
     RewritePatternSet patterns(context);

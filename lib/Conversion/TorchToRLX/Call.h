@@ -73,11 +73,12 @@ public:
 
   /// The element type of the op's first result, or of its parts.
   Type getElementType() const;
-  /// The declared type of that result, if it is a tensor or a number.
-  RankedTensorType getResultType() const {
-    return op->getNumResults() ? convertType(op->getResult(0).getType())
+  /// The declared type of a result, if it is a tensor or a number.
+  RankedTensorType getResultType(unsigned i = 0) const {
+    return i < getNumResults() ? convertType(op->getResult(i).getType())
                                : nullptr;
   }
+  unsigned getNumResults() const { return op->getNumResults(); }
   bool hasComplexResult() const;
   bool isUsed(unsigned result) const;
   /// How many values the op's one result, a list, is unpacked into, if it is.

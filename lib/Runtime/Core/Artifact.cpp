@@ -2,14 +2,17 @@
 
 #include "rlx/Runtime/Core/Error.h"
 #include "rlx/Runtime/Core/FileKind.h"
+#include "rlx/Runtime/Core/HostCpu.h"
 #include "rlx/Runtime/Core/JSON.h"
 #include "rlx/Runtime/Core/Memory.h"
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <set>
+#include <unordered_map>
 
 using nlohmann::json;
 
@@ -53,9 +56,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramInfo, function, target, architecture,
                                    arguments, results, resultHomes, kernelCalls,
                                    preparedSizes, initArenaSize, mainArenaSize)
 
-std::string Artifact::serialize() const {
-  std::vector<Bytes> sections{code, deviceCode, loweredKernels};
-  sections.insert(sections.end(), constants.begin(), constants.end());
+static json describe(const ProgramInfo &info) {
   json metadata = info;
   metadata["cpuFeatures"] = info.hostFeatures;
   metadata["gpu"] = info.device;
@@ -64,27 +65,69 @@ std::string Artifact::serialize() const {
   metadata["weightsDigest"] = info.weightsDigest;
   metadata["states"] = info.states;
   metadata["preparedPrefix"] = info.preparedPrefix;
-  for (Bytes section : sections)
+  return metadata;
+}
+
+static std::string write(json metadata, std::span<const Bytes> sections,
+                         uint32_t version) {
+  size_t total = 0;
+  for (Bytes section : sections) {
     metadata["sectionSizes"].push_back(section.size());
+    total += section.size() + Buffer::kAlignment;
+  }
   std::string text =
       metadata.dump(-1, ' ', false, json::error_handler_t::replace);
 
   std::string file = std::string(sizeof(Header), '\0') + text;
+  file.reserve(file.size() + total);
   for (Bytes section : sections) {
     file.resize(alignUp(std::ssize(file), Buffer::kAlignment));
     file += asText(section);
   }
-  // A runtime of version 1 has no `launchBlocks`, and one of version 2 would
-  // look for the weights as they were.
-  uint32_t version = !info.preparedPrefix.empty()   ? 3
-                     : info.device.platform.empty() ? 1
-                                                    : 2;
   Header header{{}, version, 0, 0, file.size(), text.size()};
   kMagic.copy(header.magic, kMagic.size());
   std::memcpy(file.data(), &header, sizeof(header));
   header.checksum = getChecksum(asBytes(file));
   std::memcpy(file.data(), &header, sizeof(header));
   return file;
+}
+
+std::string Artifact::serialize() const {
+  std::vector<Bytes> sections{code, deviceCode, loweredKernels};
+  sections.insert(sections.end(), constants.begin(), constants.end());
+  // A runtime of version 1 has no `launchBlocks`, and one of version 2 would
+  // look for the weights as they were.
+  return write(describe(info), sections,
+               !info.preparedPrefix.empty()   ? 3
+               : info.device.platform.empty() ? 1
+                                              : 2);
+}
+
+std::string ArtifactFile::serialize() const {
+  if (programs.size() == 1 && weights.empty())
+    return programs.front().serialize();
+  std::vector<Bytes> sections;
+  for (const Artifact &program : programs)
+    sections.insert(sections.end(),
+                    {program.code, program.deviceCode, program.loweredKernels});
+  std::unordered_map<std::string_view, size_t> numbers;
+  auto addOnce = [&](Bytes data) {
+    auto [entry, isNew] = numbers.try_emplace(asText(data), sections.size());
+    if (isNew)
+      sections.push_back(data);
+    return entry->second;
+  };
+  json metadata{{"weights", json::object()}};
+  for (const Artifact &program : programs) {
+    json &own = metadata["programs"].emplace_back(describe(program.info));
+    own["constants"] = json::array();
+    for (Bytes constant : program.constants)
+      own["constants"].push_back(addOnce(constant));
+  }
+  for (const auto &[name, weight] : weights)
+    metadata["weights"][name] = {{"type", weight.type},
+                                 {"section", addOnce(weight.getBytes())}};
+  return write(std::move(metadata), sections, 4);
 }
 
 static Header readHeader(Bytes file) {
@@ -143,7 +186,67 @@ static void checkNoFloats(const json &value) {
     std::ranges::for_each(value, checkNoFloats);
 }
 
+/// All but its constants. Its code is the three sections from `first` on.
+static Artifact readProgram(const json &metadata,
+                            const std::vector<Bytes> &sections, size_t first) {
+  Artifact artifact;
+  ProgramInfo &info = artifact.info;
+  metadata.get_to(info);
+  metadata.at("cpuFeatures").get_to(info.hostFeatures);
+  metadata.at("gpu").get_to(info.device);
+  info.schedules = metadata.value("schedules", info.schedules);
+  info.loadOnlyBuffers =
+      metadata.value("loadOnlyBuffers", info.loadOnlyBuffers);
+  info.weightsDigest = metadata.value("weightsDigest", "");
+  info.states = metadata.value("states", info.states);
+  info.preparedPrefix = metadata.value("preparedPrefix", "");
+  checkInfo(info);
+  artifact.code = sections.at(first);
+  artifact.deviceCode = sections.at(first + 1);
+  artifact.loweredKernels = sections.at(first + 2);
+  return artifact;
+}
+
+static ArtifactFile readContents(const json &metadata,
+                                 const std::vector<Bytes> &sections) {
+  ArtifactFile file;
+  if (!metadata.contains("programs")) {
+    Artifact &program =
+        file.programs.emplace_back(readProgram(metadata, sections, 0));
+    program.constants.assign(sections.begin() + 3, sections.end());
+    return file;
+  }
+  for (const json &own : metadata.at("programs")) {
+    Artifact program = readProgram(own, sections, 3 * file.programs.size());
+    for (const json &number : own.at("constants"))
+      program.constants.push_back(sections.at(number.get<size_t>()));
+    file.programs.push_back(std::move(program));
+  }
+  if (file.programs.empty())
+    throw Error("it has no program");
+  for (const auto &[name, weight] : metadata.at("weights").items()) {
+    Bytes data = sections.at(weight.at("section").get<size_t>());
+    auto type = weight.at("type").get<TensorType>();
+    if (type.getByteSize() != std::ssize(data))
+      throw Error("the weight '{}' has {} bytes", name, data.size());
+    file.weights[name] = {std::move(type), data.data()};
+  }
+  return file;
+}
+
+const Artifact &ArtifactFile::choose() const {
+  return *std::ranges::max_element(programs, {}, [](const Artifact &program) {
+    const std::vector<std::string> &used = program.info.hostFeatures;
+    return std::tuple(program.info.architecture == getHostArchitecture(),
+                      -std::ssize(findMissingFeatures(used)), used.size());
+  });
+}
+
 Artifact Artifact::parse(Bytes file) {
+  return ArtifactFile::parse(file).choose();
+}
+
+ArtifactFile ArtifactFile::parse(Bytes file) {
   Header header = readHeader(file);
   size_t offset = sizeof(header);
   auto take = [&](uint64_t size) {
@@ -154,34 +257,20 @@ Artifact Artifact::parse(Bytes file) {
     return section;
   };
 
-  Artifact artifact;
   try {
     json metadata = parseJSON(asText(take(header.metadataSize)));
     checkNoFloats(metadata);
-    metadata.get_to(artifact.info);
-    metadata.at("cpuFeatures").get_to(artifact.info.hostFeatures);
-    metadata.at("gpu").get_to(artifact.info.device);
-    artifact.info.schedules =
-        metadata.value("schedules", artifact.info.schedules);
-    artifact.info.loadOnlyBuffers =
-        metadata.value("loadOnlyBuffers", std::vector<int64_t>());
-    artifact.info.weightsDigest = metadata.value("weightsDigest", "");
-    artifact.info.states = metadata.value("states", artifact.info.states);
-    artifact.info.preparedPrefix = metadata.value("preparedPrefix", "");
-    checkInfo(artifact.info);
-    const json &sizes = metadata.at("sectionSizes");
-    size_t next = 0;
-    for (Bytes *section :
-         {&artifact.code, &artifact.deviceCode, &artifact.loweredKernels})
-      *section = take(sizes.at(next++));
-    while (next < sizes.size())
-      artifact.constants.push_back(take(sizes.at(next++)));
+    std::vector<Bytes> sections;
+    for (const json &size : metadata.at("sectionSizes"))
+      sections.push_back(take(size));
+    return readContents(metadata, sections);
+  } catch (const std::out_of_range &) {
+    throw Error("the artifact's metadata is damaged: a section is missing");
   } catch (const Error &error) {
     throw Error("the artifact's metadata is damaged: {}", error.what());
   } catch (const json::exception &error) {
     throw Error("the artifact's metadata is damaged: {}", error.what());
   }
-  return artifact;
 }
 
 } // namespace rlxrt

@@ -5,6 +5,7 @@ add_library(RLXRuntimeCore STATIC
   Chip.cpp
   Cores.cpp
   DeviceContext.cpp
+  DeviceMemory.cpp
   DeviceSession.cpp
   Executor.cpp
   File.cpp

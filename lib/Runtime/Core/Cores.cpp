@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <optional>
 #include <sched.h>
@@ -19,6 +20,15 @@ static constexpr const char *kRanksOnHost = "OMPI_COMM_WORLD_LOCAL_SIZE";
 static int64_t countRanksOnHost() {
   const char *text = std::getenv(kRanksOnHost);
   return std::max(text ? std::strtol(text, nullptr, 10) : 1, 1L);
+}
+
+int getRankOnHost() {
+  // Those of Open MPI, of MPICH and of Slurm.
+  for (const char *name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"})
+    if (const char *text = std::getenv(name))
+      return static_cast<int>(std::max(std::strtol(text, nullptr, 10), 0L));
+  return 0;
 }
 
 static std::optional<cpu_set_t> getAffinity(pid_t process) {

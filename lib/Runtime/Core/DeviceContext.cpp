@@ -1,17 +1,21 @@
 #include "DeviceContext.h"
 
+#include <set>
+
 namespace rlxrt {
 
-void *DeviceBuffer::reserve(Device &device, DeviceStream &user, int64_t size) {
-  if (memory && size <= capacity)
-    return data();
-  if (memory)
-    user.wait();
-  memory.reset();
-  capacity = std::max<int64_t>(size, 1);
-  memory.reset(device.allocate(capacity), [owner = device.shared_from_this()](
-                                              void *old) { owner->free(old); });
-  return data();
+void *DeviceContext::reserve(DeviceBuffer &buffer, int64_t size) {
+  // A driver of Device.h does not wait by itself before it frees.
+  if (buffer.data() && size > buffer.getCapacity())
+    stream->wait();
+  return buffer.reserve(device, size);
+}
+
+void DeviceContext::follow(std::span<const TensorView> tensors) {
+  std::set<void *> streams;
+  for (const TensorView &tensor : tensors)
+    if (tensor.stream && streams.insert(*tensor.stream).second)
+      stream->follow(device.mark(*tensor.stream));
 }
 
 DeviceContext::DeviceContext(EntryPoint entryPoint, int64_t arenaSize,

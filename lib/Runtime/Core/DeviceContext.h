@@ -14,9 +14,9 @@ public:
                 std::vector<BoundKernelCall> kernelCalls, Device &device);
 
   DeviceStream &getStream() { return *stream; }
-  void *reserve(DeviceBuffer &buffer, int64_t size) {
-    return buffer.reserve(device, *stream, size);
-  }
+  void *reserve(DeviceBuffer &buffer, int64_t size);
+  /// Puts later work after that which other libraries have queued on `tensors`.
+  void follow(std::span<const TensorView> tensors);
   /// Makes room for `bytes`, and copies them there.
   void *upload(DeviceBuffer &buffer, Bytes bytes);
 

@@ -42,7 +42,7 @@ void DeviceSession::call(Profile *profile) {
   for (auto &[current, spare] : results) {
     if (current.isShared())
       std::swap(current, spare);
-    if (current.isShared())
+    if (!current.reclaim(context.getStream()))
       current = {};
   }
   if (profile || repeatable != describeCall()) {

@@ -14,6 +14,7 @@ public:
   DeviceSession(DeviceContext &context, const ProgramInfo &info,
                 std::vector<RlxBuffer> buffers);
 
+  void follow(std::span<const TensorView> inputs) { context.follow(inputs); }
   void setArgument(size_t position, const TensorView &tensor,
                    const int64_t *dynamicExtents, bool mustCopy);
   /// Waits for the call to end.
@@ -24,7 +25,7 @@ public:
   /// Copies it to `to`, unless it is there.
   void copyResult(size_t index, const TensorView &to);
   /// No call uses its memory again while this lives.
-  std::shared_ptr<const void> shareResult(size_t index) const {
+  std::shared_ptr<DeviceMemory> shareResult(size_t index) const {
     return results[index].front().share();
   }
 

@@ -100,10 +100,12 @@ Executor::run(std::vector<SharedTensor> inputs,
     if (!homes.empty() && homes[index].view.type.element)
       results.push_back(settle(index, result, homes[index]));
     else if (position < 0)
-      results.push_back({result, session->shareResult(index)});
+      results.push_back(session->shareResult(index));
     else if (auto home = std::ranges::find(positions, position);
              home != positions.end())
-      results.push_back({result, inputs[home - positions.begin()].owner});
+      results.push_back({.view = result,
+                         .owner = inputs[home - positions.begin()].owner,
+                         .memory = inputs[home - positions.begin()].memory});
     else // It is in the session's copy of a parameter.
       results.push_back(SharedTensor::copy(result));
   }

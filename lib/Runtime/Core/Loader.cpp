@@ -13,10 +13,10 @@ Loader::loadProgram(const std::shared_ptr<FileContents> &file,
                     ThreadPool &pool) const {
   Parameters bound = parameters;
   if (!ownWeightsFile.empty())
-    loadOwnWeights(ownWeightsFile, Artifact::parse(file->getBytes()).info,
+    loadOwnWeights(ownWeightsFile, ArtifactFile::parse(file->getBytes()),
                    bound);
   auto program = std::make_unique<Program>(file, bound, pool, kernels,
-                                           interpreter, openDevice);
+                                           interpreter, openDevice, gpu);
   program->sharePrepared(siblings);
   if (std::string leftovers =
           checkLeftovers(bound, getBindable(program->getInfo()));
@@ -26,8 +26,12 @@ Loader::loadProgram(const std::shared_ptr<FileContents> &file,
 }
 
 PreparedArtifact Loader::prepare(Bytes bytes, ThreadPool &pool) const {
-  Artifact artifact = Artifact::parse(bytes);
+  ArtifactFile whole = ArtifactFile::parse(bytes);
+  Artifact &artifact = whole.programs.front();
   ProgramInfo &info = artifact.info;
+  if (whole.programs.size() > 1 || !whole.weights.empty())
+    throw Error("weights can be stored prepared only for one processor, and "
+                "before they are embedded");
   if (!info.device.platform.empty() ||
       info.architecture == kInterpreterArchitecture)
     throw Error("only weights for the CPU can be stored prepared, but the "

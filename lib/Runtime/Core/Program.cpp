@@ -14,10 +14,7 @@ static void checkHost(const ProgramInfo &info) {
   if (info.architecture != getHostArchitecture())
     throw Error("the program was compiled for {}, but this host is {}",
                 info.architecture, getHostArchitecture());
-  std::vector<std::string> missing = info.hostFeatures;
-  for (const CpuFeature &feature : getCpuFeatures())
-    if (feature.isPresent)
-      std::erase(missing, feature.name);
+  std::vector<std::string> missing = findMissingFeatures(info.hostFeatures);
   if (!missing.empty())
     throw Error("the program was compiled for '{}' and needs CPU features that "
                 "this host lacks: {}",
@@ -44,11 +41,14 @@ static RlxBuffer toBuffer(const std::byte *data,
 }
 
 Program::Program(const std::shared_ptr<FileContents> &file,
-                 const Parameters &parameters, ThreadPool &pool,
+                 Parameters parameters, ThreadPool &pool,
                  const Kernels &kernels, Interpreter interpreter,
-                 const DeviceOpener &openDevice) {
-  readUnchanged({&file, 1},
-                [&] { artifact = Artifact::parse(file->getBytes()); });
+                 const DeviceOpener &openDevice, std::optional<int> gpu) {
+  readUnchanged({&file, 1}, [&] {
+    ArtifactFile whole = ArtifactFile::parse(file->getBytes());
+    artifact = whole.choose();
+    addEmbeddedWeights(whole, file, parameters);
+  });
   const ProgramInfo &info = getInfo();
   for (const KernelCall &call : info.kernelCalls)
     kernelCalls.emplace_back(call, kernels);
@@ -79,7 +79,7 @@ Program::Program(const std::shared_ptr<FileContents> &file,
       throw Error(
           "the program was compiled for '{}', which cannot be used here",
           info.target);
-    device = openDevice(artifact);
+    device = openDevice(artifact, gpu);
   }
   for (const std::string &place : info.device.hostCopies)
     fmt::print(
@@ -98,10 +98,16 @@ Program::Program(const std::shared_ptr<FileContents> &file,
       entry = {};
 }
 
-void Program::checkPlace(const Argument &argument, Place place) const {
-  if (place != Place::Host && getName(place) != getInfo().device.platform)
+void Program::checkPlace(const Argument &argument,
+                         const TensorView &tensor) const {
+  if (tensor.place == Place::Host)
+    return;
+  if (getName(tensor.place) != getInfo().device.platform)
     throw Error("'{}' is on {}, but the program was compiled for '{}'",
-                argument.name, getName(place), getInfo().target);
+                argument.name, getName(tensor.place), getInfo().target);
+  if (device && tensor.gpu != device->getNumber())
+    throw Error("'{}' is on GPU {}, but the program was loaded on GPU {}",
+                argument.name, tensor.gpu, device->getNumber());
 }
 
 static void checkParameter(const Argument &argument,
@@ -127,7 +133,7 @@ void Program::bindArguments(const Parameters &parameters) {
       continue;
     }
     checkParameter(argument, *entry);
-    checkPlace(argument, entry->view.place);
+    checkPlace(argument, entry->view);
     Binding &binding = bindings[position];
     binding.entry = *entry;
     appendDynamicExtents(argument.type, entry->view.type,
@@ -290,13 +296,14 @@ void Program::prepareOnDevice(const FileContents &file, ThreadPool &pool) {
   const ProgramInfo &info = getInfo();
   DeviceContext context(code->getFunction<RlxEntryPoint>(RLX_INIT_SYMBOL),
                         info.initArenaSize, pool, kernelCalls, *device);
-  // Others may still be writing the parameters that are on the device.
-  device->wait();
   for (size_t index = 0; index < bindings.size(); ++index) {
     const Parameters::Entry &entry = bindings[index].entry;
-    if (entry.view.type.element)
+    if (entry.view.type.element) {
+      checkPlace(info.arguments[index], entry.view);
+      context.follow({&entry.view, 1});
       buffers[index].data = context.bring(resident.emplace_back(), entry.view,
                                           /*mustCopy=*/entry.mayChange);
+    }
     if (entry.file)
       entry.file->evict(entry.view.getBytes());
   }

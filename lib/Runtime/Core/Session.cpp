@@ -50,9 +50,7 @@ void Session::callOnDevice(std::span<const TensorView> inputs,
   auto onDevice = std::ranges::find_if(inputs, [](const TensorView &input) {
     return input.place != Place::Host;
   });
-  // Others may still be writing an input, or reading a result that they let go.
-  if (onDevice != inputs.end())
-    program.device->wait();
+  device->follow(inputs);
   // Where each result that is left in an argument belongs.
   std::vector<const TensorView *> homes(info.arguments.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -71,19 +69,22 @@ void Session::callOnDevice(std::span<const TensorView> inputs,
     TensorView &result = results[index];
     int64_t home = info.getHome(index);
     if (home >= 0 && homes.at(home))
-      result = {result.type, homes[home]->data, homes[home]->place};
+      result = {result.type, homes[home]->data, homes[home]->place,
+                homes[home]->gpu};
     else if (home < 0 && onDevice != inputs.end())
-      result = {result.type, device->getResult(index), onDevice->place};
+      result = {result.type, device->getResult(index), onDevice->place,
+                onDevice->gpu};
     else
       allocateResult(index, result.type.getByteSize());
     device->copyResult(index, result);
   }
 }
 
-std::shared_ptr<const void> Session::shareResult(size_t index) {
-  if (results[index].place != Place::Host)
-    return device->shareResult(index);
-  return std::move(resultMemory[index].current);
+SharedTensor Session::shareResult(size_t index) {
+  if (results[index].place == Place::Host)
+    return {results[index], std::move(resultMemory[index].current)};
+  std::shared_ptr<DeviceMemory> memory = device->shareResult(index);
+  return {.view = results[index], .owner = memory, .memory = memory.get()};
 }
 
 void *Session::allocateResult(size_t index, int64_t size) {
@@ -116,7 +117,7 @@ Session::run(std::span<const TensorView> inputs, Profile *profile,
   offers = offered;
   for (size_t index = 0; index < inputs.size(); ++index) {
     program.checkInput(index, inputs[index].type);
-    program.checkPlace(program.getInput(index), inputs[index].place);
+    program.checkPlace(program.getInput(index), inputs[index]);
     size_t position = program.inputPositions[index];
     std::vector<int64_t> &extents = inputExtents[index];
     extents.clear();

@@ -18,6 +18,9 @@ static bool spinOrYield(Predicate isDone) {
       return true;
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#else
+    // Most Arm cores take `yield` for no instruction at all.
+    asm volatile("isb");
 #endif
   }
   std::this_thread::yield();

@@ -89,15 +89,49 @@ static std::string getDigest(const ProgramInfo &info,
 }
 
 std::string tieWeights(Bytes bytes, const Parameters &parameters) {
-  Artifact artifact = Artifact::parse(bytes);
-  if (!getStored(artifact.info).empty())
-    artifact.info.weightsDigest = getDigest(artifact.info, parameters);
-  return artifact.serialize();
+  ArtifactFile file = ArtifactFile::parse(bytes);
+  const ProgramInfo &info = file.choose().info;
+  if (!getStored(info).empty()) {
+    std::string digest = getDigest(info, parameters);
+    for (Artifact &program : file.programs)
+      program.info.weightsDigest = digest;
+  }
+  return file.serialize();
 }
 
-void loadOwnWeights(const std::string &path, const ProgramInfo &info,
+std::string embedWeights(Bytes bytes, const Parameters &parameters) {
+  ArtifactFile file = ArtifactFile::parse(bytes);
+  std::vector<Parameters::Entry> entries;
+  for (const Argument &argument : getStored(file.choose().info)) {
+    const Parameters::Entry *entry = findBinding(parameters, argument);
+    if (!entry)
+      throw Error("cannot embed the weights: no parameter binds '{}'",
+                  argument.name);
+    if (!entry->view.type.element ||
+        (argument.isWeight && !argument.type.accepts(entry->view.type)))
+      throw Error("cannot embed the weights: '{}' has the wrong type",
+                  argument.name);
+    file.weights[argument.name] = entries.emplace_back(*entry).view;
+  }
+  std::string whole;
+  readUnchanged(entries, [&] { whole = file.serialize(); });
+  return whole;
+}
+
+void addEmbeddedWeights(const ArtifactFile &artifact,
+                        const std::shared_ptr<FileContents> &file,
+                        Parameters &parameters) {
+  for (const Argument &argument : getStored(artifact.choose().info))
+    if (auto weight = artifact.weights.find(argument.name);
+        weight != artifact.weights.end() && !findBinding(parameters, argument))
+      parameters.add(argument.name,
+                     Parameters::Entry{.view = weight->second, .file = file});
+}
+
+void loadOwnWeights(const std::string &path, const ArtifactFile &artifact,
                     Parameters &parameters) {
-  if (getStored(info).empty())
+  const ProgramInfo &info = artifact.choose().info;
+  if (getStored(info).empty() || !artifact.weights.empty())
     return;
   // An export names its artifact in the weights, and gives that a digest.
   bool isExported = parameters.load(path).contains("rlx_artifact");

@@ -1,15 +1,17 @@
-add_library(RLXRuntimeDevices STATIC
-  BackgroundWork.cpp
-  Blas.cpp
-  Devices.cpp
-  EmulatedBlock.cpp
-  EmulatedMemory.cpp
-  Emulator.cpp
-  Fiber.cpp
-  ImmediateDevice.cpp
-  LibraryDevice.cpp
-  WarpInstructions.cpp)
-target_link_libraries(RLXRuntimeDevices PUBLIC RLXRuntimeCore PRIVATE Boost::context)
+add_library(RLXRuntimeDevices STATIC Blas.cpp Devices.cpp ImmediateDevice.cpp LibraryDevice.cpp)
+target_link_libraries(RLXRuntimeDevices PUBLIC RLXRuntimeCore)
+# The emulator gets its kernels from the compiler.
+if(RLX_BUILD_COMPILER)
+  target_sources(RLXRuntimeDevices PRIVATE
+    AccessCounter.cpp
+    BackgroundWork.cpp
+    EmulatedBlock.cpp
+    EmulatedMemory.cpp
+    Emulator.cpp
+    Fiber.cpp
+    WarpInstructions.cpp)
+  target_link_libraries(RLXRuntimeDevices PRIVATE Boost::context)
+endif()
 target_compile_options(RLXRuntimeDevices PRIVATE ${RLX_CALLS_GENERATED_CODE})
 
 # A driver needs its vendor's header now, and its library only when it is used.

@@ -14,6 +14,7 @@ struct Cuda {
   using Module = CUmodule;
   using Function = CUfunction;
   using Stream = CUstream;
+  using Event = CUevent;
   using Graph = CUgraph;
   using Executable = CUgraphExec;
   struct Gpu;
@@ -22,6 +23,7 @@ struct Cuda {
   static constexpr auto kSuccess = CUDA_SUCCESS,
                         kOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
   static constexpr auto kNonBlocking = CU_STREAM_NON_BLOCKING;
+  static constexpr auto kUntimed = CU_EVENT_DISABLE_TIMING;
   static constexpr auto kCaptureMode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
   static int64_t getMaxBlocks(int64_t) { return INT32_MAX; }
 
@@ -57,13 +59,13 @@ struct Cuda {
       loadFirst("CUDA driver", {"libcuda.so.1"});
   RLX_DRIVER_FUNCTION(init, cuInit);
   RLX_DRIVER_FUNCTION(getErrorString, cuGetErrorString);
+  RLX_DRIVER_FUNCTION(countDevices, cuDeviceGetCount);
   RLX_DRIVER_FUNCTION(getDevice, cuDeviceGet);
   RLX_DRIVER_FUNCTION(getAttribute, cuDeviceGetAttribute);
   RLX_DRIVER_FUNCTION(retainContext, cuDevicePrimaryCtxRetain);
   RLX_DRIVER_FUNCTION(releaseContext, cuDevicePrimaryCtxRelease);
   RLX_DRIVER_FUNCTION(pushContext, cuCtxPushCurrent);
   RLX_DRIVER_FUNCTION(popContext, cuCtxPopCurrent);
-  RLX_DRIVER_FUNCTION(waitForDevice, cuCtxSynchronize);
   RLX_DRIVER_FUNCTION(loadModule, cuModuleLoadData);
   RLX_DRIVER_FUNCTION(unloadModule, cuModuleUnload);
   RLX_DRIVER_FUNCTION(getFunction, cuModuleGetFunction);
@@ -73,6 +75,10 @@ struct Cuda {
   RLX_DRIVER_FUNCTION(createStream, cuStreamCreate);
   RLX_DRIVER_FUNCTION(destroyStream, cuStreamDestroy);
   RLX_DRIVER_FUNCTION(wait, cuStreamSynchronize);
+  RLX_DRIVER_FUNCTION(createEvent, cuEventCreate);
+  RLX_DRIVER_FUNCTION(destroyEvent, cuEventDestroy);
+  RLX_DRIVER_FUNCTION(recordEvent, cuEventRecord);
+  RLX_DRIVER_FUNCTION(waitForEvent, cuStreamWaitEvent);
   RLX_DRIVER_FUNCTION(copyToDevice, cuMemcpyHtoDAsync);
   RLX_DRIVER_FUNCTION(copyToHost, cuMemcpyDtoHAsync);
   RLX_DRIVER_FUNCTION(copy, cuMemcpyDtoDAsync);
@@ -87,14 +93,16 @@ struct Cuda {
 
 /// The primary context, which other libraries in the process use too.
 struct Cuda::Gpu {
-  Gpu(const Cuda &api, CUdevice device) : api(api), device(device) {
+  Gpu(const Cuda &api, int number) : api(api), number(number) {
+    callDriver(api, api.getDevice, &device, number);
     callDriver(api, api.retainContext, &context, device);
   }
   Gpu(const Gpu &) = delete;
   ~Gpu() { api.releaseContext.unchecked(device); }
 
   const Cuda &api;
-  CUdevice device;
+  int number;
+  CUdevice device = 0;
   CUcontext context = nullptr;
 };
 
@@ -119,19 +127,20 @@ static const Cuda &getApi() {
   return *api;
 }
 
-static CUdevice getFirstDevice() {
+static int findDevice(std::optional<int> wanted) {
   const Cuda &api = getApi();
-  CUdevice device = 0;
+  int count = 0;
   about("there is no CUDA device", [&] {
     callDriver(api, api.init, 0);
-    callDriver(api, api.getDevice, &device, 0);
+    callDriver(api, api.countDevices, &count);
   });
-  return device;
+  return chooseGpu(wanted, count);
 }
 
-std::string getCudaChip() {
+static std::string getChip(int number) {
   const Cuda &api = getApi();
-  CUdevice device = getFirstDevice();
+  CUdevice device = 0;
+  callDriver(api, api.getDevice, &device, number);
   int major = 0, minor = 0;
   callDriver(api, api.getAttribute, &major,
              CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
@@ -140,8 +149,12 @@ std::string getCudaChip() {
   return fmt::format("sm_{}{}", major, minor);
 }
 
-std::unique_ptr<Device> openCuda(const Artifact &artifact) {
-  std::string chip = getCudaChip(), wanted = artifact.info.device.chip;
+std::string getCudaChip() { return getChip(findDevice(std::nullopt)); }
+
+std::unique_ptr<Device> openCuda(const Artifact &artifact,
+                                 std::optional<int> gpu) {
+  int number = findDevice(gpu);
+  std::string chip = getChip(number), wanted = artifact.info.device.chip;
   if (wanted.ends_with('a')) {
     if (wanted != chip + 'a')
       throw Error("the program was compiled for {}, which runs only on {}, but "
@@ -154,7 +167,7 @@ std::unique_ptr<Device> openCuda(const Artifact &artifact) {
     throw Error("the program was compiled for {} or later, but the GPU is {}",
                 wanted, chip);
   return std::make_unique<DriverDevice<Cuda>>(
-      getApi(), std::make_unique<Cuda::Gpu>(getApi(), getFirstDevice()),
+      getApi(), std::make_unique<Cuda::Gpu>(getApi(), number),
       artifact.deviceCode);
 }
 

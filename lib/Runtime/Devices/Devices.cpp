@@ -3,6 +3,8 @@
 #include "Driver.h"
 #include "Platform.h"
 
+#include "rlx/Runtime/Core/HostCpu.h"
+
 #include <unistd.h>
 
 #include <map>
@@ -20,6 +22,14 @@ loadFirst(std::string_view what, std::initializer_list<const char *> names) {
       reason = error.what();
     }
   throw Error("there is no {}: {}", what, reason);
+}
+
+int chooseGpu(std::optional<int> wanted, int count) {
+  int number = wanted.value_or(getRankOnHost() % std::max(count, 1));
+  if (number < 0 || number >= count)
+    throw Error("there is no GPU {}: {} {} visible", number, count,
+                count == 1 ? "is" : "are");
+  return number;
 }
 
 namespace {
@@ -81,14 +91,15 @@ std::vector<std::string> findGpuPlatforms() {
   return platforms;
 }
 
-std::unique_ptr<Device> openDevice(const Artifact &artifact) {
+std::unique_ptr<Device> openDevice(const Artifact &artifact,
+                                   std::optional<int> gpu) {
   const std::string &platform = artifact.info.device.platform;
   if (std::string error = findGpu(platform).error; !error.empty())
     throw Error("{}{}", error,
                 artifact.loweredKernels.empty()
                     ? ""
                     : "; without a GPU the program can only be emulated");
-  return getPlatform(platform).open(artifact);
+  return getPlatform(platform).open(artifact, gpu);
 }
 
 } // namespace rlxrt

@@ -12,15 +12,22 @@
 #include "rlx/Runtime/Core/SharedObject.h"
 
 #include <bit>
+#include <optional>
 #include <unordered_map>
 
 namespace rlxrt {
 
-std::unique_ptr<Device> openCuda(const Artifact &artifact);
-std::unique_ptr<Device> openHip(const Artifact &artifact);
-/// The chip of the first visible GPU. These throw if there is none.
+std::unique_ptr<Device> openCuda(const Artifact &artifact,
+                                 std::optional<int> gpu);
+std::unique_ptr<Device> openHip(const Artifact &artifact,
+                                std::optional<int> gpu);
+/// The chip of the default GPU. These throw if there is none.
 std::string getCudaChip();
 std::string getHipChip();
+
+/// Which of `count` visible GPUs to use. By default the ranks of a host take
+/// them in turn.
+int chooseGpu(std::optional<int> wanted, int count);
 
 /// The first of `names` that loads.
 std::unique_ptr<SharedObject>
@@ -75,7 +82,13 @@ public:
   void free(void *memory) noexcept override {
     release(api.free, toAddress(memory));
   }
-  void wait() override { call(api.waitForDevice); }
+  DeviceEvent mark(void *stream) override {
+    auto event = own<typename Api::Event>(api.destroyEvent);
+    call(api.createEvent, event.get(), Api::kUntimed);
+    call(api.recordEvent, *event, static_cast<typename Api::Stream>(stream));
+    return event;
+  }
+  int getNumber() const override { return gpu->number; }
   std::unique_ptr<DeviceStream> createStream() override {
     return std::make_unique<Queue>(*this);
   }
@@ -102,6 +115,15 @@ private:
   }
   void release(const auto &function, auto handle) const noexcept {
     release([&] { (void)function.unchecked(handle); });
+  }
+  /// Room for a handle, which is destroyed with it.
+  template <typename Handle>
+  std::shared_ptr<Handle> own(const auto &destroy) const {
+    return {new Handle(), [this, &destroy](Handle *handle) {
+              if (*handle)
+                release(destroy, *handle);
+              delete handle;
+            }};
   }
 
   const Api &api;
@@ -133,6 +155,11 @@ public:
     wait();
   }
   void wait() override { device.call(api.wait, stream); }
+
+  void follow(const DeviceEvent &event) override {
+    device.call(api.waitForEvent, stream,
+                *static_cast<typename Api::Event *>(event.get()), 0);
+  }
 
   void copy(void *to, const void *from, int64_t size) override {
     if (size != 0)
@@ -173,9 +200,10 @@ public:
   }
 
   std::function<void()> endRecording() override {
-    auto graph = own<typename Api::Graph>(api.destroyGraph);
+    auto graph = device.template own<typename Api::Graph>(api.destroyGraph);
     device.call(api.endCapture, stream, graph.get());
-    auto executable = own<typename Api::Executable>(api.destroyExecutable);
+    auto executable =
+        device.template own<typename Api::Executable>(api.destroyExecutable);
     device.call(api.instantiate, executable.get(), *graph, 0);
     return [this, graph, executable] {
       device.call(api.launchGraph, *executable, stream);
@@ -183,16 +211,6 @@ public:
   }
 
 private:
-  /// Room for a handle, which is destroyed with it.
-  template <typename Handle>
-  std::shared_ptr<Handle> own(const auto &destroy) {
-    return {new Handle(), [&device = device, &destroy](Handle *handle) {
-              if (*handle)
-                device.release(destroy, *handle);
-              delete handle;
-            }};
-  }
-
   const DriverDevice &device;
   const Api &api;
   std::unique_ptr<Blas> blas = Api::createBlas();

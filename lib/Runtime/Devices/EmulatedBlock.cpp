@@ -5,7 +5,7 @@
 namespace rlxrt {
 
 EmulatedBlock::EmulatedBlock(const EmulatedMemory &memory, int64_t warpSize,
-                             int64_t numThreads)
+                             int64_t numThreads, AccessCounts *counts)
     : memory(memory), warpSize(warpSize) {
   if (warpSize != 32 && warpSize != 64)
     throw Error("a warp has 32 or 64 threads, not {}", warpSize);
@@ -13,6 +13,8 @@ EmulatedBlock::EmulatedBlock(const EmulatedMemory &memory, int64_t warpSize,
   if (numThreads < 1 || numThreads > maxThreads || numThreads % warpSize != 0)
     throw Error("a block has whole warps and up to {} threads, not {}",
                 maxThreads, numThreads);
+  if (counts)
+    counter.emplace(*counts);
   threads = std::vector<Thread>(numThreads);
   registers.resize(numThreads);
   for (int64_t i = 0; i < numThreads; ++i) {
@@ -29,7 +31,8 @@ void EmulatedBlock::enter(void *argument) {
 }
 
 void *EmulatedBlock::access(EmulatedThread *self, uint64_t address,
-                            int64_t size, int64_t alignment, int64_t isWrite) {
+                            int64_t size, int64_t alignment, int64_t isWrite,
+                            int64_t site) {
   auto &thread = *static_cast<Thread *>(self);
   std::byte *data = thread.owner->memory.find(address, size);
   const std::optional<BackgroundWork> &background = thread.owner->background;
@@ -38,6 +41,8 @@ void *EmulatedBlock::access(EmulatedThread *self, uint64_t address,
     thread.owner->fault = {address, size, alignment, isWrite != 0};
     thread.fiber.pause();
   }
+  if (std::optional<AccessCounter> &counter = thread.owner->counter)
+    counter->add(thread.lane, site, address, size, alignment);
   return data;
 }
 
@@ -86,6 +91,8 @@ void EmulatedBlock::runWarp(int64_t first) {
       resume(thread);
       checkTogether(warp.front(), thread);
     }
+    if (counter)
+      counter->flush();
     Meeting meeting = warp.front().meeting;
     if (meeting == Meeting::Barrier)
       return;

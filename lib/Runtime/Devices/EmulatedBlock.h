@@ -1,6 +1,7 @@
 #ifndef RLX_LIB_RUNTIME_DEVICES_EMULATEDBLOCK_H
 #define RLX_LIB_RUNTIME_DEVICES_EMULATEDBLOCK_H
 
+#include "AccessCounter.h"
 #include "BackgroundWork.h"
 #include "Fiber.h"
 
@@ -13,8 +14,9 @@ namespace rlxrt {
 /// next warp starts, so that a missing barrier gives wrong values.
 class EmulatedBlock {
 public:
+  /// `counts` may be null.
   EmulatedBlock(const EmulatedMemory &memory, int64_t warpSize,
-                int64_t numThreads);
+                int64_t numThreads, AccessCounts *counts);
 
   /// Throws at a fault.
   void run(EmulatedKernel kernel, int64_t block, const int64_t *arguments);
@@ -37,7 +39,7 @@ private:
 
   static void enter(void *argument);
   static void *access(EmulatedThread *self, uint64_t address, int64_t size,
-                      int64_t alignment, int64_t isWrite);
+                      int64_t alignment, int64_t isWrite, int64_t site);
   static void meet(EmulatedThread *self, Meeting meeting, int64_t site,
                    const uint32_t *operands, uint32_t *results);
 
@@ -51,6 +53,7 @@ private:
   std::vector<Thread> threads;
   std::vector<LaneRegisters> registers;
   std::optional<Access> fault;
+  std::optional<AccessCounter> counter;
   /// Only once the block has started some.
   std::optional<BackgroundWork> background;
 };

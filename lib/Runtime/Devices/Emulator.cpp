@@ -15,8 +15,9 @@ namespace {
 class Emulator final : public ImmediateDevice {
 public:
   Emulator(std::function<EmulatedKernel(const char *)> findKernel,
-           const DeviceInfo &gpu)
-      : findKernel(std::move(findKernel)), warpSize(gpu.warpSize),
+           const DeviceInfo &gpu, AccessReport *report)
+      : findKernel(std::move(findKernel)), report(report),
+        warpSize(gpu.warpSize),
         maxSharedBytes(gpu.chip == "sm_90a" ? 227 << 10 : kUsualSharedBytes) {}
 
   void *allocate(int64_t size) override {
@@ -47,6 +48,7 @@ private:
   std::byte *find(const void *address, int64_t size) const;
 
   std::function<EmulatedKernel(const char *)> findKernel;
+  AccessReport *report;
   std::mutex mutex;
   EmulatedMemory memory;
   int64_t warpSize, maxSharedBytes;
@@ -77,7 +79,10 @@ void Emulator::launch(const Launch &launch) {
         launch.kernel, launch.sharedBytes, maxSharedBytes);
   std::scoped_lock lock(mutex);
   EmulatedKernel kernel = findKernel(launch.kernel);
-  EmulatedBlock block(memory, warpSize, launch.threads);
+  AccessCounts *counts = report ? &(*report)[launch.kernel] : nullptr;
+  if (counts)
+    ++counts->launches;
+  EmulatedBlock block(memory, warpSize, launch.threads, counts);
   for (int64_t index = 0; index < launch.blocks; ++index) {
     memory.resetShared(launch.sharedBytes);
     try {
@@ -91,16 +96,17 @@ void Emulator::launch(const Launch &launch) {
 
 std::unique_ptr<Device>
 createEmulator(std::function<EmulatedKernel(const char *)> findKernel,
-               const DeviceInfo &gpu) {
-  return std::make_unique<Emulator>(std::move(findKernel), gpu);
+               const DeviceInfo &gpu, AccessReport *report) {
+  return std::make_unique<Emulator>(std::move(findKernel), gpu, report);
 }
 
-std::unique_ptr<Device> loadEmulator(Bytes kernels, const DeviceInfo &gpu) {
+std::unique_ptr<Device> loadEmulator(Bytes kernels, const DeviceInfo &gpu,
+                                     AccessReport *report) {
   return createEmulator(
       [library = std::make_shared<SharedObject>(kernels)](const char *name) {
         return library->getFunction<EmulatedKernel>(name);
       },
-      gpu);
+      gpu, report);
 }
 
 } // namespace rlxrt

@@ -12,17 +12,19 @@ struct Hip {
   using Module = hipModule_t;
   using Function = hipFunction_t;
   using Stream = hipStream_t;
+  using Event = hipEvent_t;
   using Graph = hipGraph_t;
   using Executable = hipGraphExec_t;
   struct Gpu {
     const Hip &api;
-    int device;
+    int number;
   };
   struct Scope;
 
   static constexpr auto kSuccess = hipSuccess,
                         kOutOfMemory = hipErrorOutOfMemory;
   static constexpr auto kNonBlocking = hipStreamNonBlocking;
+  static constexpr auto kUntimed = hipEventDisableTiming;
   static constexpr auto kCaptureMode = hipStreamCaptureModeThreadLocal;
   /// A grid has fewer than 2^32 threads.
   static int64_t getMaxBlocks(int64_t threads) { return UINT32_MAX / threads; }
@@ -50,7 +52,6 @@ struct Hip {
   RLX_DRIVER_FUNCTION(getProperties, hipGetDeviceProperties);
   RLX_DRIVER_FUNCTION(getDevice, hipGetDevice);
   RLX_DRIVER_FUNCTION(setDevice, hipSetDevice);
-  RLX_DRIVER_FUNCTION(waitForDevice, hipDeviceSynchronize);
   RLX_DRIVER_FUNCTION(loadModule, hipModuleLoadData);
   RLX_DRIVER_FUNCTION(unloadModule, hipModuleUnload);
   RLX_DRIVER_FUNCTION(getFunction, hipModuleGetFunction);
@@ -61,6 +62,10 @@ struct Hip {
   RLX_DRIVER_FUNCTION(createStream, hipStreamCreateWithFlags);
   RLX_DRIVER_FUNCTION(destroyStream, hipStreamDestroy);
   RLX_DRIVER_FUNCTION(wait, hipStreamSynchronize);
+  RLX_DRIVER_FUNCTION(createEvent, hipEventCreateWithFlags);
+  RLX_DRIVER_FUNCTION(destroyEvent, hipEventDestroy);
+  RLX_DRIVER_FUNCTION(recordEvent, hipEventRecord);
+  RLX_DRIVER_FUNCTION(waitForEvent, hipStreamWaitEvent);
   RLX_DRIVER_FUNCTION(copyToDevice, hipMemcpyHtoDAsync);
   RLX_DRIVER_FUNCTION(copyToHost, hipMemcpyDtoHAsync);
   RLX_DRIVER_FUNCTION(copy, hipMemcpyDtoDAsync);
@@ -76,7 +81,7 @@ struct Hip {
 struct Hip::Scope {
   explicit Scope(const Gpu &gpu) : api(gpu.api) {
     callDriver(api, api.getDevice, &previous);
-    callDriver(api, api.setDevice, gpu.device);
+    callDriver(api, api.setDevice, gpu.number);
   }
   Scope(const Scope &) = delete;
   ~Scope() { (void)api.setDevice.unchecked(previous); }
@@ -93,25 +98,33 @@ static const Hip &getApi() {
   return *api;
 }
 
-std::string getHipChip() {
+static int findDevice(std::optional<int> wanted) {
+  const Hip &api = getApi();
+  int count = 0;
+  about("there is no HIP device",
+        [&] { callDriver(api, api.countDevices, &count); });
+  return chooseGpu(wanted, count);
+}
+
+static std::string getChip(int number) {
   const Hip &api = getApi();
   hipDeviceProp_t properties{};
-  about("there is no HIP device", [&] {
-    int count = 0;
-    callDriver(api, api.countDevices, &count);
-    callDriver(api, api.getProperties, &properties, 0);
-  });
+  callDriver(api, api.getProperties, &properties, number);
   // Its features follow the chip, as in `gfx90a:sramecc+:xnack-`.
   std::string name = properties.gcnArchName;
   return name.substr(0, name.find(':'));
 }
 
-std::unique_ptr<Device> openHip(const Artifact &artifact) {
-  if (std::string chip = getHipChip(); chip != artifact.info.device.chip)
+std::string getHipChip() { return getChip(findDevice(std::nullopt)); }
+
+std::unique_ptr<Device> openHip(const Artifact &artifact,
+                                std::optional<int> gpu) {
+  int number = findDevice(gpu);
+  if (std::string chip = getChip(number); chip != artifact.info.device.chip)
     throw Error("the program was compiled for {}, but the GPU is {}",
                 artifact.info.device.chip, chip);
   return std::make_unique<DriverDevice<Hip>>(
-      getApi(), std::make_unique<Hip::Gpu>(Hip::Gpu{getApi(), 0}),
+      getApi(), std::make_unique<Hip::Gpu>(Hip::Gpu{getApi(), number}),
       artifact.deviceCode);
 }
 

@@ -16,6 +16,7 @@ public:
   virtual void download(std::span<std::byte> to, const void *from) = 0;
   virtual void copy(void *to, const void *from, int64_t size) = 0;
   virtual void launch(const Launch &launch) = 0;
+  virtual void wait() = 0;
 };
 
 } // namespace rlxrt

@@ -83,7 +83,10 @@ std::pair<std::string, Platform> loadPlatform(const std::string &path) {
       !driver->free || !driver->upload || !driver->download || !driver->copy ||
       !driver->launch || !driver->wait)
     throw Error("its driver lacks its name or a function");
-  DeviceOpener open = [library, driver](const Artifact &artifact) {
+  DeviceOpener open = [library, driver](const Artifact &artifact,
+                                        std::optional<int> gpu) {
+    if (gpu.value_or(0) != 0)
+      throw Error("the driver of '{}' has only the device 0", driver->name);
     return std::make_unique<LibraryDevice>(library, *driver, artifact);
   };
   return {driver->name, {nullptr, std::move(open)}};

@@ -7,7 +7,7 @@ namespace rlxrt {
 
 /// What opens the devices of one name.
 struct Platform {
-  /// That of the first visible device; it throws if there is none. Null for a
+  /// That of the default device; it throws if there is none. Null for a
   /// driver of Device.h, which finds that out when it opens one.
   std::string (*getChip)();
   DeviceOpener open;

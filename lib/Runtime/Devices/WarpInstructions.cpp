@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace rlxrt {
 
@@ -126,6 +127,77 @@ void MatrixProduct::wmma() {
       setSum(lane, 16, i, 2 * i + lane / 16, lane % 16);
 }
 
+namespace {
+
+/// The same for signed bytes, four to a word, with sums of 32 bits.
+struct ByteProduct {
+  /// Gives a lane's word to a line of a factor, from `depth` on.
+  void take(int8_t *line, size_t depth, size_t lane, size_t word) const {
+    std::memcpy(line + depth, &lanes[lane].operands[word], sizeof(uint32_t));
+  }
+
+  void setSum(size_t lane, size_t firstWord, size_t index, size_t row,
+              size_t column) const {
+    uint32_t sum = lanes[lane].operands[firstWord + index];
+    for (size_t k = 0; k < 32; ++k)
+      sum += a[row][k] * b[column][k];
+    lanes[lane].results[index] = sum;
+  }
+
+  void mma();
+  /// A lane has so many words of each factor.
+  void mfma(size_t words);
+  void wmma();
+
+  Lanes lanes;
+  int8_t a[16][32] = {}, b[16][32] = {};
+};
+
+} // namespace
+
+void ByteProduct::mma() {
+  for (size_t lane = 0; lane < 32; ++lane) {
+    for (size_t i = 0; i < 4; ++i)
+      take(a[lane / 4 + i % 2 * 8], lane % 4 * 4 + i / 2 * 16, lane, i);
+    for (size_t i = 0; i < 2; ++i)
+      take(b[lane / 4], lane % 4 * 4 + i * 16, lane, 4 + i);
+  }
+  for (size_t lane = 0; lane < 32; ++lane)
+    for (size_t i = 0; i < 4; ++i) {
+      auto [row, column] = placeInFragment(lane, i);
+      setSum(lane, 6, i, row, column);
+    }
+}
+
+void ByteProduct::mfma(size_t words) {
+  for (size_t lane = 0; lane < 64; ++lane)
+    for (size_t i = 0; i < words; ++i) {
+      take(a[lane % 16], (lane / 16 * words + i) * 4, lane, i);
+      take(b[lane % 16], (lane / 16 * words + i) * 4, lane, words + i);
+    }
+  for (size_t lane = 0; lane < 64; ++lane)
+    for (size_t i = 0; i < 4; ++i)
+      setSum(lane, 2 * words, i, lane / 16 * 4 + i, lane % 16);
+}
+
+/// Each factor follows a flag for its sign.
+void ByteProduct::wmma() {
+  for (size_t lane = 0; lane < 16; ++lane) {
+    const uint32_t *own = lanes[lane].operands,
+                   *twin = lanes[lane + 16].operands;
+    if (!(own[0] & own[5] & 1) || !std::equal(own + 1, own + 5, twin + 1) ||
+        !std::equal(own + 6, own + 10, twin + 6))
+      throw Error("WMMA needs signed factors, alike in both halves of a wave");
+    for (size_t i = 0; i < 4; ++i) {
+      take(a[lane], i * 4, lane, 1 + i);
+      take(b[lane], i * 4, lane, 6 + i);
+    }
+  }
+  for (size_t lane = 0; lane < 32; ++lane)
+    for (size_t i = 0; i < 8; ++i)
+      setSum(lane, 10, i, 2 * i + lane / 16, lane % 16);
+}
+
 void runWarpInstruction(Meeting meeting, Lanes lanes) {
   using enum Meeting;
   if (meeting == ShuffleButterfly)
@@ -136,11 +208,18 @@ void runWarpInstruction(Meeting meeting, Lanes lanes) {
     return swizzle(lanes);
   MatrixProduct product{lanes, meeting == MmaBF16 || meeting == MfmaBF16 ||
                                    meeting == WmmaBF16};
-  bool isMfma = meeting == MfmaF16 || meeting == MfmaBF16;
+  bool isMfma = meeting == MfmaF16 || meeting == MfmaBF16 ||
+                meeting == MfmaI8 || meeting == MfmaI8Deep;
   if (lanes.size() != (isMfma ? 64 : 32))
     throw Error("a matrix instruction is not one for warps of {}",
                 lanes.size());
-  if (isMfma)
+  if (meeting == MmaI8)
+    ByteProduct{lanes}.mma();
+  else if (meeting == MfmaI8 || meeting == MfmaI8Deep)
+    ByteProduct{lanes}.mfma(meeting == MfmaI8 ? 1 : 2);
+  else if (meeting == WmmaI8)
+    ByteProduct{lanes}.wmma();
+  else if (isMfma)
     product.mfma();
   else if (meeting == MmaF16 || meeting == MmaBF16)
     product.mma();

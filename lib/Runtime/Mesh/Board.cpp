@@ -50,7 +50,7 @@ SharedTensor BoardRunner::execute(const TensorView &input) {
   return SharedTensor::copy({type, static_cast<const std::byte *>(output)});
 }
 
-Activation BoardRunner::run(const Activation &input) {
+Activation BoardRunner::run(const Activation &input, const Allocate &) {
   if (ports) {
     TensorView given = input.select(ports->inputs).at(0).view;
     SharedTensor result = execute(given);

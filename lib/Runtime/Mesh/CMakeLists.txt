@@ -4,6 +4,7 @@ add_library(RLXRuntimeMesh OBJECT
   Caps.cpp
   Collectives.cpp
   Direct/Allocator.cpp
+  Direct/Arena.cpp
   Direct/Build.cpp
   Direct/Channels.cpp
   Direct/Command.cpp

@@ -1,7 +1,9 @@
-// Each rank has a window of a few cells, which the previous rank fills in turn.
-// It notifies after each piece, so that the two ranks copy at the same time,
-// and is notified back when a whole cell is free again.
+// On one host a tensor is made and read in the next rank's arena. For all that
+// has no room there, each rank has a few cells, which the previous rank fills
+// in turn. It notifies after each piece, so that the two ranks copy at the same
+// time, and is notified back when a whole cell is free again.
 
+#include "Direct/Arena.h"
 #include "Transport.h"
 
 #include "rlx/Runtime/Mesh/Direct/Channels.h"
@@ -27,6 +29,17 @@ class DirectTransport final : public Transport {
 public:
   DirectTransport(Job &job, std::optional<Neighbours> neighbours);
 
+  SharedTensor allocate(const TensorType &type) override {
+    return outgoing ? outgoing->allocate(type) : SharedTensor();
+  }
+  std::optional<int64_t> handOver(const SharedTensor &tensor) override {
+    return outgoing ? outgoing->handOver(tensor) : std::nullopt;
+  }
+  SharedTensor take(int64_t place, const TensorType &type) override {
+    return incoming ? incoming->take(place, type)
+                    : Transport::take(place, type);
+  }
+
   void startSend(std::vector<SharedTensor> tensors) override;
   size_t pollSends() override;
   size_t getSendsInBackground() const override { return 0; }
@@ -43,13 +56,15 @@ private:
   };
 
   void prepare(std::span<const Recipe> recipes, const LinkRequest &link);
+  void mapArenas(std::optional<Neighbours> neighbours);
   bool tryRun(Role role);
 
   Job &job;
   Channels channels;
-  int64_t window;
+  int64_t window = 0;
   /// By `Role`.
   std::vector<direct::Program> programs;
+  std::optional<Arena> outgoing, incoming;
 
   std::deque<Passage> sends;
   Passage arriving;
@@ -80,9 +95,10 @@ static std::deque<Cell> layOut(std::span<const SharedTensor> tensors) {
 }
 
 DirectTransport::DirectTransport(Job &job, std::optional<Neighbours> neighbours)
-    : job(job), channels(job),
-      window(
-          channels.registerWindow(neighbours ? kNumCells * kCellSize : 0).id) {
+    : job(job), channels(job) {
+  int64_t size =
+      kNumCells * kCellSize + (channels.isOneHost() ? Arena::getRoom() : 0);
+  window = channels.registerWindow(neighbours ? size : 0).id;
   LinkRequest link;
   std::vector<Recipe> full, free;
   if (neighbours) {
@@ -100,6 +116,23 @@ DirectTransport::DirectTransport(Job &job, std::optional<Neighbours> neighbours)
   // Two sets of slots, since both kinds of notice may come from one peer.
   prepare(full, link);
   prepare(free, link);
+  if (channels.isOneHost())
+    mapArenas(neighbours);
+}
+
+void DirectTransport::mapArenas(std::optional<Neighbours> neighbours) {
+  auto map = [&](int rank) {
+    return Arena::map(
+        channels.getMemoryOf(window, rank).subspan(kNumCells * kCellSize));
+  };
+  if (neighbours) {
+    incoming = map(job.getRank());
+    outgoing = map(neighbours->next);
+  }
+  std::vector<int> canRead =
+      job.allGatherValues("mapping windows", int{incoming.has_value()});
+  if (neighbours && !canRead[neighbours->next])
+    outgoing.reset();
 }
 
 void DirectTransport::prepare(std::span<const Recipe> recipes,

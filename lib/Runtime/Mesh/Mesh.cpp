@@ -118,9 +118,9 @@ auto Mesh::endStreamOnFailure(Action action) {
 }
 
 Activation runTimed(StageRunner &stage, const Activation &input,
-                    ServeReport &report) {
+                    ServeReport &report, const Allocate &allocate) {
   Clock::time_point start = Clock::now();
-  Activation output = stage.run(input);
+  Activation output = stage.run(input, allocate);
   report.computeSeconds += Seconds(Clock::now() - start).count();
   ++report.activations;
   return output;
@@ -141,7 +141,7 @@ ServeReport Mesh::serve(StageRunner &stage, std::string device,
     try {
       while (!isSpent() && !isStopped())
         if (std::optional<Activation> input = ring.receive(isStopped))
-          ring.send(runTimed(stage, *input, report));
+          ring.send(runTimed(stage, *input, report, ring.getAllocator()));
         else
           break;
     } catch (const RankLeft &) { // NOLINT(bugprone-empty-catch)

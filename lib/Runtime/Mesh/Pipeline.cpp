@@ -158,7 +158,7 @@ void Pipeline::checkBoards(const Activation &output) {
     std::vector<SharedTensor> sample = output.select(
         std::array{Activation::getSampleName(ports.outputs.at(0), "in"),
                    Activation::getSampleName(ports.outputs.at(0), "out")});
-    Activation expected = runner->run({ports.inputs, {sample[0]}});
+    Activation expected = runner->run({ports.inputs, {sample[0]}}, nullptr);
     if (auto mismatch = findMismatch(
             sample[1].view, expected.tensors.at(0).view, board.tolerance))
       throw Error("the board '{}' does not compute its function: in its first "
@@ -185,8 +185,8 @@ void Pipeline::feed(std::vector<SharedTensor> inputs) {
     if (!plan.inputTypes[i].accepts(inputs[i].view.type))
       throw Error("input {} ('{}'): expected {}, got {}", i, plan.inputNames[i],
                   plan.inputTypes[i].str(), inputs[i].view.type.str());
-  Activation output =
-      runTimed(*stage, {plan.inputNames, std::move(inputs)}, report);
+  Activation output = runTimed(*stage, {plan.inputNames, std::move(inputs)},
+                               report, mesh.getStream().getAllocator());
   job.poll();
   for (int rank : idleRanks)
     job.requireAlive(rank);

@@ -50,6 +50,10 @@ void Stream::awaitSends(size_t numLeft) {
       job.whileRequestsMayCome(kind == TransportKind::Direct));
 }
 
+Allocate Stream::getAllocator() {
+  return std::bind_front(&Transport::allocate, transport.get());
+}
+
 void Stream::send(const Activation &activation) {
   if (hasEnded)
     throw Error("this rank has ended the stream");
@@ -63,12 +67,16 @@ void Stream::send(const Activation &activation) {
   }
   job.requirePresent(neighbours.next);
   std::vector<TensorType> types;
-  types.reserve(activation.tensors.size());
-  for (const SharedTensor &tensor : activation.tensors)
+  std::vector<std::optional<int64_t>> places;
+  std::vector<SharedTensor> rest;
+  for (const SharedTensor &tensor : activation.tensors) {
     types.push_back(tensor.view.type);
+    if (!places.emplace_back(transport->handOver(tensor)))
+      rest.push_back(tensor);
+  }
   job.post(neighbours.next, MessageKind::Stream,
-           encode(std::optional<Ending>(), activation.names, types));
-  transport->startSend(activation.tensors);
+           encode(std::optional<Ending>(), activation.names, types, places));
+  transport->startSend(std::move(rest));
   awaitSends(transport->getSendsInBackground());
 }
 
@@ -80,39 +88,52 @@ void Stream::end(const Ending &last) {
   else
     job.post(neighbours.next, MessageKind::Stream,
              encode(std::optional(last), std::vector<std::string>(),
-                    std::vector<TensorType>()));
+                    std::vector<TensorType>(), std::vector<int64_t>()));
 }
 
 void Stream::openEnvelope(std::string_view envelope) {
   std::vector<std::string> names;
   std::vector<TensorType> types;
-  decode(neighbours.previous, envelope, ending, names, types);
+  std::vector<std::optional<int64_t>> places;
+  decode(neighbours.previous, envelope, ending, names, types, places);
   if (ending)
     return;
   about(fmt::format("from rank {}", neighbours.previous), [&] {
-    if (names.size() != types.size())
-      throw Error("an activation has {} names for {} tensors", names.size(),
-                  types.size());
-    transport->startReceive(std::move(types), isBorrowing);
+    if (names.size() != types.size() || places.size() != types.size())
+      throw Error("an activation has {} names and {} places for {} tensors",
+                  names.size(), places.size(), types.size());
+    std::vector<SharedTensor> tensors(types.size());
+    std::vector<TensorType> rest;
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (const std::optional<int64_t> &place = places[i])
+        tensors[i] = transport->take(*place, types[i]);
+      else
+        rest.push_back(std::move(types[i]));
+    }
+    transport->startReceive(std::move(rest), isBorrowing);
+    arriving = {std::move(names), std::move(tensors)};
   });
-  arrivingNames = std::move(names);
 }
 
 void Stream::pump() {
   while (job.getRank() == 0 || arrived.empty()) {
-    if (!arrivingNames && !ending)
+    if (!arriving && !ending)
       if (auto envelope =
               job.tryTake(neighbours.previous, MessageKind::Stream)) {
         openEnvelope(*envelope);
         job.poll();
       }
-    if (!arrivingNames)
+    if (!arriving)
       return;
     std::optional<std::vector<SharedTensor>> tensors = transport->pollReceive();
     if (!tensors)
       return;
-    arrived.push_back({std::move(*arrivingNames), std::move(*tensors)});
-    arrivingNames.reset();
+    auto next = tensors->begin();
+    for (SharedTensor &tensor : arriving->tensors)
+      if (!tensor.view.type.element)
+        tensor = std::move(*next++);
+    arrived.push_back(std::move(*arriving));
+    arriving.reset();
   }
 }
 
@@ -129,14 +150,12 @@ Stream::receive(const std::function<bool()> &isStopped) {
   try {
     job.await(
         neighbours.previous, "an activation",
-        [&] {
-          return hasArrived() || arrivingNames || (isStopped && isStopped());
-        },
+        [&] { return hasArrived() || arriving || (isStopped && isStopped()); },
         job.whileRequestsMayCome());
   } catch (const RankLeft &) {
     ending = {neighbours.previous, false, "it has left the mesh"};
   }
-  if (arrived.empty() && arrivingNames)
+  if (arrived.empty() && arriving)
     job.await(neighbours.previous, "the rest of an activation", hasArrived,
               job.whileRequestsMayCome(kind == TransportKind::Direct));
   if (arrived.empty())

@@ -11,6 +11,19 @@ class Transport {
 public:
   virtual ~Transport() = default;
 
+  /// Memory for a tensor that is about to be sent, in which the next rank can
+  /// read it. It has no element type if there is none.
+  virtual SharedTensor allocate(const TensorType &type) { return {}; }
+  /// Puts `tensor` into such memory, unless it is there, and says where. If it
+  /// cannot, the tensor has to be sent.
+  virtual std::optional<int64_t> handOver(const SharedTensor &tensor) {
+    return std::nullopt;
+  }
+  /// What the previous rank has handed over.
+  virtual SharedTensor take(int64_t place, const TensorType &type) {
+    throw Error("a tensor is in a window, but this rank has none");
+  }
+
   virtual void startSend(std::vector<SharedTensor> tensors) = 0;
   /// How many activations still need their memory.
   virtual size_t pollSends() = 0;

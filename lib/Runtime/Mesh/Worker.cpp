@@ -11,7 +11,7 @@ class CompiledStage final : public StageRunner {
 public:
   CompiledStage(const StageSpec &stage, std::unique_ptr<Executor> executor);
 
-  Activation run(const Activation &input) override;
+  Activation run(const Activation &input, const Allocate &allocate) override;
 
 private:
   std::string label;
@@ -51,7 +51,8 @@ CompiledStage::CompiledStage(const StageSpec &stage,
                 ports.outputs.size());
 }
 
-Activation CompiledStage::run(const Activation &input) {
+Activation CompiledStage::run(const Activation &input,
+                              const Allocate &allocate) {
   return about(label, [&] {
     std::vector<SharedTensor> tensors = input.select(ports.inputs);
     for (size_t i = 0; i < tensors.size(); ++i) {
@@ -62,7 +63,11 @@ Activation CompiledStage::run(const Activation &input) {
       // It may be relayed as well as donated.
       tensors[i].isWritable = false;
     }
-    return input.advance(ports, executor->run(std::move(tensors)));
+    std::vector<SharedTensor> homes;
+    for (const TensorType &type : executor->getProgram().getInfo().results)
+      homes.push_back(allocate && type.isStatic() ? allocate(type)
+                                                  : SharedTensor());
+    return input.advance(ports, executor->run(std::move(tensors), homes));
   });
 }
 

@@ -32,10 +32,12 @@ def export(
     target: StrPath = "cpu",
     quantize: str | None = None,
     keep_float: Layers = (),
+    embed_weights: bool = False,
 ) -> None:
     """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
 
-    If `path` ends in `.mlir`, the program is written as text and is not compiled.
+    If `path` ends in `.mlir`, the program is written as text and is not compiled. With
+    `embed_weights`, the artifact holds the weights and is the only file.
 
     `args` are pytrees of arrays or of `jax.ShapeDtypeStruct`, whose shapes may be symbolic. For an
     `Exported` they may be `None`. The leaves of the arguments at `weight_argnums` are the weights,
@@ -43,7 +45,7 @@ def export(
     The other leaves are the artifact's inputs, and those of the result its results, in order.
     `quantize` and `keep_float` are as for `rlx.load`.
     """
-    _save.check_destination(path)
+    _save.check_destination(path, embed_weights)
     if isinstance(function, bytes | bytearray):
         function = jax.export.deserialize(bytearray(function))
     if args is not None:
@@ -65,6 +67,7 @@ def export(
         path,
         target,
         Quantization.read(quantize, keep_float),
+        embeds=embed_weights,
     )
 
 

@@ -35,6 +35,7 @@ def export(
     target: StrPath = "cpu",
     quantize: str | None = None,
     keep_float: Layers = (),
+    embed_weights: bool = False,
 ) -> None:
     """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
 
@@ -42,5 +43,5 @@ def export(
     extent. The rest is as for `rlx.torch.export`.
     """
     quantization = Quantization.read(quantize, keep_float)
-    _save.check_destination(path)
-    _save.save(*lower(model, shapes)[:2], path, target, quantization)
+    _save.check_destination(path, embed_weights)
+    _save.save(*lower(model, shapes)[:2], path, target, quantization, embeds=embed_weights)

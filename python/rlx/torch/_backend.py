@@ -24,7 +24,6 @@ from rlx.torch._decompositions import get_training_decompositions
 from rlx.torch._graph import CompiledGraph, Fallback, listener
 from rlx.torch._layers import find_inputs
 from rlx.torch._layout import find_base
-from rlx.torch._part import Settings
 from rlx.torch._resize import follow_eager_resizes
 
 # They choose among Inductor's ways to tune, which RLX has no need of.
@@ -94,12 +93,19 @@ def compile_forward(
             updates = find_updates(module, metadata)
     inputs = [x for x in module.graph.find_nodes(op="placeholder") if x.users]
     names = tuple(x.name for x in inputs if getattr(x.meta.get("desc"), "idx", None) in kept)
-    settings = Settings(options.target, options.freeze, Quantization(options.quantize, names))
-    return CompiledGraph(module, weights, settings, options.fallback, updates)
+    return CompiledGraph(
+        module,
+        weights,
+        options.target,
+        freeze=options.freeze,
+        quantization=Quantization(options.quantize, names),
+        may_fall_back=options.fallback,
+        updates=updates,
+    )
 
 
 def compile_backward(module: GraphModule, _: object, options: Options) -> CompiledGraph:
-    return CompiledGraph(module, (), Settings(options.target), options.fallback)
+    return CompiledGraph(module, (), options.target, may_fall_back=options.fallback)
 
 
 @functools.cache

@@ -97,6 +97,7 @@ def export_causal(
     target: StrPath = "cpu",
     quantize: str | None = None,
     keep_float: Layers = (),
+    embed_weights: bool = False,
 ) -> None:
     """Writes an artifact whose state is the cache of `model`, for `capacity` positions.
 
@@ -106,7 +107,7 @@ def export_causal(
     holds them, which is packed, and with `quantize` in integers.
     """
     quantization = Quantization.read(quantize, keep_float)
-    _save.check_destination(path)
+    _save.check_destination(path, embed_weights)
     given: Any = model
     longest = getattr(given.config.get_text_config(), "max_position_embeddings", None)
     if not isinstance(capacity, int) or not 2 <= capacity <= (longest or capacity):
@@ -123,4 +124,6 @@ def export_causal(
             Step(model, capacity, cache_dtype), example, dynamic_shapes=extents
         )
     text, weights, _ = lower(program, starts_as_zeros=True)
-    _save.save(text, weights, path, target, quantization, prepares=target == "cpu")
+    _save.save(
+        text, weights, path, target, quantization, prepares=target == "cpu", embeds=embed_weights
+    )

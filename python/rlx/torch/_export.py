@@ -77,10 +77,12 @@ def export(
     target: StrPath = "cpu",
     quantize: str | None = None,
     keep_float: Layers = (),
+    embed_weights: bool = False,
 ) -> None:
     """Writes an artifact to `path`, and its weights beside it as `.safetensors`.
 
-    If `path` ends in `.mlir`, the program is written as text and is not compiled.
+    If `path` ends in `.mlir`, the program is written as text and is not compiled. With
+    `embed_weights`, the artifact holds the weights and is the only file.
 
     `args`, `kwargs` and `dynamic_shapes` are as for `torch.export.export`, and are not used for an
     `ExportedProgram`. The artifact's inputs are the tensors among the arguments, and then each
@@ -89,10 +91,10 @@ def export(
     whose first values are in the weights' file. `quantize` and `keep_float` are as for `rlx.load`.
     """
     quantization = Quantization.read(quantize, keep_float)
-    _save.check_destination(path)
+    _save.check_destination(path, embed_weights)
     if not isinstance(model, ExportedProgram):
         model = torch.export.export(
             model, tuple(args), dict(kwargs or {}), dynamic_shapes=dynamic_shapes
         )
     text, weights, firsts = lower(model)
-    _save.save(text, weights, path, target, quantization, firsts)
+    _save.save(text, weights, path, target, quantization, firsts, embeds=embed_weights)

@@ -17,10 +17,11 @@ from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
 from rlx._error import Error
+from rlx._program import UNQUANTIZED, Quantization, StrPath
 from rlx.torch._decompositions import is_random
 from rlx.torch._driver import Driver, conform
 from rlx.torch._layout import find_base, get_element_type, get_value
-from rlx.torch._part import Part, Settings, Signature
+from rlx.torch._part import Part, Settings, Signature, find_gpu
 from rlx.torch._printer import find_line
 from rlx.torch._split import NUMBERS, Piece, Split, is_draw
 from rlx.torch._symbols import Symbols
@@ -45,7 +46,7 @@ class Fallback(NamedTuple):
 listener: ContextVar[list[Fallback] | None] = ContextVar("listener", default=None)
 
 
-def find_objection(node: Node) -> str:
+def find_objection(node: Node, gpu: torch.device | None) -> str:
     """Why a node cannot even be shown to the compiler, if it cannot."""
     if is_random(node.target):
         return "it draws random numbers that depend on a tensor"
@@ -63,7 +64,7 @@ def find_objection(node: Node) -> str:
             return f"the layout {value.layout} is not supported"
         elif re.fullmatch(r"unk|\D+[246](\D.*)?", get_element_type(value.dtype)):
             return f"the type {value.dtype} is not supported"
-        elif not value.is_cpu and value.device != torch.device("cuda", 0):
+        elif not value.is_cpu and value.device != gpu:
             return f"the device {value.device} is not supported"
     return ""
 
@@ -134,17 +135,21 @@ class CompiledGraph(OutputCode):
         self,
         module: GraphModule,
         weights: Collection[int],
-        settings: Settings,
+        target: StrPath | None = None,
+        *,
+        freeze: bool = False,
+        quantization: Quantization = UNQUANTIZED,
         may_fall_back: bool = True,
         updates: Mapping[Node, Node] | None = None,
     ) -> None:
         # The wrappers of a backward graph copy it, which they would not from the class.
         self._boxed_call = True
+        settings, gpu = Settings(target, freeze, quantization), find_gpu(module)
         unwrap_checks(module.graph)
         views = find_late_views(module.graph)
         calls = {node.name: node for node in module.graph.nodes if node.op == "call_function"}
         draws = set(filter(is_draw, calls.values()))
-        reasons = {node: find_objection(node) for node in calls.values() if node not in draws}
+        reasons = {node: find_objection(node, gpu) for node in calls.values() if node not in draws}
         reasons = {node: reason for node, reason in reasons.items() if reason}
         artifacts: dict[str, bytes] = {}
         while True:

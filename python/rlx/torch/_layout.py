@@ -12,7 +12,7 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
 from rlx import _runtime
-from rlx._arrays import Array, from_dlpack, spell_element_type
+from rlx._arrays import DLPACK_CUDA, DLPACK_ROCM, Array, from_dlpack, spell_element_type
 
 
 def get_value(node: Node) -> Any:
@@ -66,15 +66,20 @@ def to_numpy(tensor: torch.Tensor) -> Array:
     return from_dlpack(tensor.contiguous())
 
 
+def get_stream(gpu: int) -> tuple[int, int, int]:
+    """The `RlxStream` in which PyTorch now queues its work."""
+    place = DLPACK_ROCM if torch.version.hip else DLPACK_CUDA
+    return place, gpu, torch.cuda.current_stream(gpu).cuda_stream
+
+
 def borrow(tensor: torch.Tensor, order: list[int] | None) -> Any:
     """What the runtime takes, wherever `tensor` is, with its axes in `order`."""
     if order:
         tensor = tensor.permute(order)
-    if not tensor.is_cpu:
-        return tensor.detach()
     tensor = tensor.resolve_conj().resolve_neg().contiguous()
     element = get_element_type(tensor.dtype)
-    return _runtime.wrap_address(tensor, tensor.data_ptr(), element, tensor.shape)
+    stream = None if tensor.is_cpu else get_stream(tensor.get_device())
+    return _runtime.wrap_address(tensor, tensor.data_ptr(), element, tensor.shape, stream)
 
 
 def adopt(array: Any, order: list[int] | None) -> torch.Tensor:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import free_symbols
+from torch.utils import _pytree as pytree
 
 from rlx import _program
 from rlx.torch._layout import adopt, borrow, find_base, find_dense_order, get_value, invert
@@ -35,6 +36,7 @@ class Part:
     constants: list[torch.Tensor]
     # It defines `call`, which takes the list of arguments and clears it.
     source: str
+    gpu: int | None
 
     def compile(self, text: str | None = None) -> bytes:
         target, freeze, quantization = self.settings
@@ -54,7 +56,7 @@ class Part:
         kind = FrozenWeights if self.settings.freeze and self.weights else LiveWeights
         names: dict[str, Any] = {"math": math, "torch": torch, "adopt": adopt, "borrow": borrow}
         names |= {"reclaim": reclaim}
-        names |= {"run": kind(artifact, self.weights).run, "constants": self.constants}
+        names |= {"run": kind(artifact, self.weights, self.gpu).run, "constants": self.constants}
         exec(compile(self.source, "<rlx>", "exec"), names)
         call: Callable[[list[Any]], list[Any]] = names["call"]
         return call
@@ -65,11 +67,10 @@ def reclaim(array: Any, order: list[int] | None, donor: torch.Tensor) -> torch.T
     return donor if array.ctypes.data == donor.data_ptr() else adopt(array, order)
 
 
-def choose_target(module: GraphModule) -> str:
-    """That of the graph's tensors. Those on the CPU may mix with those on a GPU."""
-    values = [get_value(node) for node in module.graph.nodes]
-    gpus = [x for x in values if isinstance(x, torch.Tensor) and not x.is_cpu]
-    return "cpu" if not gpus else "rocm:native" if torch.version.hip else "cuda:native"
+def find_gpu(module: GraphModule) -> torch.device | None:
+    """That of the graph's first tensor on one. Tensors on the CPU may mix with those."""
+    values = pytree.tree_leaves([get_value(node) for node in module.graph.nodes])
+    return next((x.device for x in values if isinstance(x, torch.Tensor) and x.is_cuda), None)
 
 
 def choose_order(node: Node) -> list[int] | None:
@@ -85,7 +86,8 @@ class Signature:
     """What a graph's program takes and gives. `weights` are positions of its arguments."""
 
     def __init__(self, module: GraphModule, weights: Collection[int]) -> None:
-        self.module, self.target = module, choose_target(module)
+        self.module, self.gpu = module, find_gpu(module)
+        self.target = f"{'rocm' if torch.version.hip else 'cuda'}:native" if self.gpu else "cpu"
         self.placeholders = module.graph.find_nodes(op="placeholder")
         self.symbols = Symbols(self.placeholders)
         attributes = module.graph.find_nodes(op="get_attr")
@@ -198,6 +200,7 @@ class Signature:
             [Weight(port.node.name, get_permutation(port)) for port in self.weights],
             list(self.constants.values()),
             self.write_call(),
+            self.gpu.index if self.gpu else None,
         )
 
 

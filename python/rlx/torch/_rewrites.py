@@ -71,7 +71,7 @@ def multi_head_attention(
 ) -> Any:
     defaults: tuple[Any, ...] = (None, True, True, None)
     mask, needs_weights, averages, kind = rest[4:] + defaults[len(rest) - 4 :]
-    if query.is_nested or not query.is_cpu:
+    if query.is_nested:
         return NotImplemented
     result, shares = attend([query, key, value], heads, rest[:4], mask, kind)
     return result, query.new_empty(0) if not needs_weights else shares.mean(
@@ -82,7 +82,7 @@ def multi_head_attention(
 def encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Any:
     uses_gelu, norms_first, eps = rest[4:7]
     mask, kind = (*rest[15:], None, None)[:2]
-    if x.is_nested or not x.is_cpu:
+    if x.is_nested:
         return NotImplemented
 
     def feed_forward(y: Tensor) -> Tensor:

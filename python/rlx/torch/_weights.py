@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import torch
 
 from rlx import _program, _runtime
-from rlx.torch._layout import borrow
+from rlx.torch._layout import borrow, get_stream
 
 T = TypeVar("T")
 Tensors = Sequence[torch.Tensor]
@@ -65,10 +65,14 @@ def view(ports: Sequence[Weight], weights: Tensors) -> list[Any]:
 class LiveWeights:
     """They are inputs of the program, which reads them where PyTorch has them."""
 
-    def __init__(self, artifact: bytes, ports: Sequence[Weight]) -> None:
-        loader = _program.make_loader(threads=torch.get_num_threads())
+    def __init__(self, artifact: bytes, ports: Sequence[Weight], gpu: int | None) -> None:
+        loader = _program.make_loader(threads=torch.get_num_threads(), gpu=gpu)
         self.program = _program.load_artifact(artifact, loader)
-        self.views = Bindings(lambda weights: view(ports, weights), get_addresses)
+
+        def stamp(weights: Tensors) -> Hashable:
+            return get_addresses(weights), gpu is not None and get_stream(gpu)
+
+        self.views = Bindings(lambda weights: view(ports, weights), stamp)
 
     def run(self, inputs: list[Any], weights: Tensors, homes: list[Any]) -> list[Any]:
         return self.program.run_into(inputs + self.views.get(weights), homes)
@@ -79,11 +83,13 @@ class FrozenWeights:
 
     instances: ClassVar[weakref.WeakSet[FrozenWeights]] = weakref.WeakSet()
 
-    def __init__(self, artifact: bytes, ports: Sequence[Weight]) -> None:
+    def __init__(self, artifact: bytes, ports: Sequence[Weight], gpu: int | None) -> None:
         def load(weights: Tensors) -> _runtime.Program:
             names = [port.name for port in ports]
             arrays = dict(zip(names, view(ports, weights), strict=True))
-            loader = _program.make_loader(arrays, threads=torch.get_num_threads(), is_frozen=True)
+            loader = _program.make_loader(
+                arrays, threads=torch.get_num_threads(), gpu=gpu, is_frozen=True
+            )
             for program in FrozenWeights.find_programs(weights):
                 loader.share_weights(program)
             return _program.load_artifact(artifact, loader)

@@ -1,7 +1,7 @@
 // RUN: rlx-opt %s --rlx-create-entry-point=target=cuda:sm_90 --rlx-fuse \
 // RUN:   --rlx-gpu-schedule-kernels=target=cuda:sm_90 -o %t.mlir
 // RUN: FileCheck %s --check-prefix=CHOSEN < %t.mlir
-// CHOSEN: rlx_exec.schedule = {threads = 256 : i64, tile_columns = 64 : i64, tile_rows = 64 : i64, warp_groups = false}
+// CHOSEN: rlx_exec.schedule = {lone_rows = 0 : i64, threads = 256 : i64, tile_columns = 64 : i64, tile_rows = 64 : i64, warp_groups = false}
 
 // The size of a block is the schedule's, and the launch says it.
 // RUN: sed 's/threads = 256/threads = 128/' %t.mlir | rlx-opt --rlx-generate | FileCheck %s

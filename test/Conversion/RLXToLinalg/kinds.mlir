@@ -1,7 +1,5 @@
 // RUN: rlx-opt %s --rlx-decompose-composites=kinds=attention | FileCheck %s --check-prefix=KEPT
 // RUN: rlx-opt %s --rlx-decompose-composites | FileCheck %s --implicit-check-not=rlx.attention
-// RUN: rlx-opt %s --rlx-decompose-composites="kinds=attention min-queries=17" \
-// RUN:   | FileCheck %s --implicit-check-not=rlx.attention
 
 !x = tensor<1x2x16x8xf32>
 

@@ -36,7 +36,7 @@ protected:
 };
 
 uint32_t &at(EmulatedThread *self, uint64_t address) {
-  return *static_cast<uint32_t *>(self->access(self, address, 4, 4, 1));
+  return *static_cast<uint32_t *>(self->access(self, address, 4, 4, 1, 0));
 }
 uint32_t &inGlobal(EmulatedThread *self, int64_t index) {
   return at(self, self->arguments[0] + 4 * index);

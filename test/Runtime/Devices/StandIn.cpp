@@ -14,7 +14,6 @@
 #include <fstream>
 #include <map>
 #include <mutex>
-#include <set>
 #include <utility>
 
 using namespace rlxrt;
@@ -52,7 +51,8 @@ struct Gpu {
   size_t allocated = 0;
   /// After that, the calls that clean up cannot be relied on.
   bool hasFailed = false;
-  std::set<Stream *> streams;
+  std::map<Stream *, std::shared_ptr<Stream>> streams;
+  std::shared_ptr<Stream> defaultStream = std::make_shared<Stream>();
 
   EmulatedKernel running = nullptr;
   std::unique_ptr<Device> emulator = createEmulator(
@@ -79,6 +79,8 @@ Status serve(const char *name, const std::function<void()> &action) {
   Gpu &gpu = getGpu();
   std::scoped_lock lock(gpu.mutex);
   gpu.log << name << '\n' << std::flush;
+  while (getSetting("STAND_IN_HANG") == name)
+    std::this_thread::sleep_for(std::chrono::seconds(1));
   std::string failing = getSetting("STAND_IN_FAIL");
   if (failing == std::to_string(++gpu.numCalls) || failing == name) {
     gpu.hasFailed = true;
@@ -102,12 +104,35 @@ std::string getChip() {
   return chip;
 }
 
+int countGpus() {
+  getChip();
+  std::string count = getSetting("STAND_IN_GPUS");
+  return count.empty() ? 1 : std::stoi(count);
+}
+
+void noteGpu(int number) {
+  getGpu().log << "gpu" << number << '\n' << std::flush;
+}
+
+/// A capture is of the mode that forbids these to its own thread.
 static void requireNoCapture() {
-  require(getGpu().hasFailed ||
-              std::ranges::none_of(
-                  getGpu().streams,
-                  [](Stream *stream) { return stream->captured.has_value(); }),
-          "nothing may wait, allocate or free during a capture");
+  for (const auto &[handle, stream] : getGpu().streams)
+    require(getGpu().hasFailed || !stream->captured ||
+                stream->capturer != std::this_thread::get_id(),
+            "nothing may wait, allocate or free during a capture");
+}
+
+static void runUntil(Stream &stream, int64_t count) {
+  while (stream.numDone < count) {
+    std::function<void()> step = std::move(stream.queued.front());
+    stream.queued.pop_front();
+    ++stream.numDone;
+    step();
+  }
+}
+
+static int64_t getEnd(const Stream &stream) {
+  return stream.numDone + std::ssize(stream.queued);
 }
 
 void *allocate(size_t size) {
@@ -125,6 +150,9 @@ void *allocate(size_t size) {
 void free(void *memory) {
   Gpu &gpu = getGpu();
   requireNoCapture();
+  // The drivers wait for all streams here.
+  for (const auto &[handle, stream] : gpu.streams)
+    runUntil(*stream, getEnd(*stream));
   auto allocation = gpu.allocations.extract(memory);
   require(!allocation.empty(), "only an allocation may be freed");
   gpu.allocated -= allocation.mapped();
@@ -175,18 +203,85 @@ Function *getFunction(Module *module, const char *name) {
                name, module->kernels.getFunction<EmulatedKernel>(name)});
 }
 
-Stream *createStream() { return *getGpu().streams.insert(new Stream).first; }
+Stream *createStream(bool isBlocking) {
+  auto stream = std::make_shared<Stream>();
+  stream->isBlocking = isBlocking;
+  return getGpu().streams.emplace(stream.get(), stream).first->first;
+}
+
+Stream *findStream(void *handle) {
+  if (std::bit_cast<uintptr_t>(handle) <= 1)
+    return getGpu().defaultStream.get();
+  auto *stream = static_cast<Stream *>(handle);
+  require(getGpu().streams.contains(stream), "a stream must be alive");
+  return stream;
+}
 
 void destroyStream(Stream *stream) {
   require(getGpu().streams.erase(stream) == 1,
           "only a stream may be destroyed");
-  delete stream;
 }
 
 void queue(Stream *stream, std::function<void()> step) {
   require(getGpu().streams.contains(stream), "work needs a stream of its own");
-  (stream->captured ? *stream->captured : stream->queued)
-      .push_back(std::move(step));
+  if (stream->captured)
+    stream->captured->push_back(std::move(step));
+  else
+    stream->queued.push_back(std::move(step));
+}
+
+Event *createEvent() {
+  ++getGpu().numHandles;
+  return new Event;
+}
+
+void destroyEvent(Event *event) {
+  --getGpu().numHandles;
+  delete event;
+}
+
+void recordEvent(Event *event, Stream *stream) {
+  Gpu &gpu = getGpu();
+  require(!stream->captured, "no event may be recorded in a capture");
+  bool isDefault = stream == gpu.defaultStream.get();
+  *event = {{isDefault ? gpu.defaultStream : gpu.streams.at(stream),
+             getEnd(*stream)}};
+  for (const auto &[handle, other] : gpu.streams)
+    if (isDefault && other->isBlocking)
+      event->emplace_back(other, getEnd(*other));
+}
+
+void queueWait(Stream *stream, const Event *event) {
+  require(!stream->captured, "a capture may not wait for work outside it");
+  stream->queued.emplace_back([points = *event] {
+    for (const auto &[other, count] : points)
+      runUntil(*other, count);
+  });
+}
+
+/// Runs `kernel`, and then changes the sign and the size of the last element
+/// that it has stored in global memory, be that an integer or a float.
+static void launchWrongly(EmulatedKernel kernel, const Launch &launch) {
+  static EmulatedKernel inner;
+  static decltype(EmulatedThread::access) access;
+  static std::span<uint8_t> last;
+  inner = kernel;
+  access = nullptr;
+  last = {};
+  getGpu().running = [](EmulatedThread *thread) {
+    access = access ? access : thread->access;
+    thread->access = [](EmulatedThread *self, uint64_t address, int64_t size,
+                        int64_t alignment, int64_t isWrite, int64_t site) {
+      void *data = access(self, address, size, alignment, isWrite, site);
+      if (isWrite && (address - kSharedAddress) >> kOffsetBits != 0)
+        last = {static_cast<uint8_t *>(data), static_cast<size_t>(size)};
+      return data;
+    };
+    inner(thread);
+  };
+  getGpu().engine->launch(launch);
+  if (!last.empty())
+    last.back() ^= 0xc0;
 }
 
 void queueUpload(Stream *stream, void *to, const void *from, size_t size) {
@@ -221,19 +316,24 @@ void queueLaunch(Stream *stream, Function *function, int64_t blocks,
   require(size <= 4096, "a kernel has at most 4 KiB of arguments");
   std::span given(static_cast<int64_t *>(extra[1]), size / sizeof(int64_t));
   queue(stream, [=, arguments = std::vector(given.begin(), given.end())] {
+    Launch launch{function->name.c_str(), blocks, threads, sharedBytes,
+                  arguments};
+    if (function->name == getSetting("STAND_IN_WRONG"))
+      return launchWrongly(function->kernel, launch);
     getGpu().running = function->kernel;
-    getGpu().engine->launch(
-        {function->name.c_str(), blocks, threads, sharedBytes, arguments});
+    getGpu().engine->launch(launch);
   });
 }
 
 void wait(Stream *stream) {
   requireNoCapture();
-  for (const std::function<void()> &step : std::exchange(stream->queued, {}))
-    step();
+  runUntil(*stream, getEnd(*stream));
 }
 
-void waitForAll() { std::ranges::for_each(getGpu().streams, wait); }
+void beginCapture(Stream *stream) {
+  stream->captured.emplace();
+  stream->capturer = std::this_thread::get_id();
+}
 
 Steps *endCapture(Stream *stream) {
   std::optional<Steps> steps = std::exchange(stream->captured, std::nullopt);

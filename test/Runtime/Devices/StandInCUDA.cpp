@@ -8,8 +8,10 @@
 
 using namespace standin;
 
-static int primaryContext, numRetains;
+/// A context is the address of its GPU's entry.
+static int primaryContexts[8], numRetains;
 static thread_local int numPushed;
+static thread_local int *currentContext;
 
 static CUresult serveAnywhere(const char *name,
                               const std::function<void()> &action) {
@@ -38,6 +40,7 @@ CUresult cuGetErrorString(CUresult status, const char **text) {
                                          : "unspecified failure";
   return CUDA_SUCCESS;
 }
+CUresult cuDeviceGetCount(int *count) { ANYWHERE(*count = countGpus()); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   ANYWHERE(*device = ordinal);
 }
@@ -48,15 +51,16 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
            *value = isMajor ? number / 10 : number % 10);
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ANYWHERE(++numRetains;
-           *context = reinterpret_cast<CUcontext>(&primaryContext));
+           *context = reinterpret_cast<CUcontext>(&primaryContexts[device]));
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) {
   ANYWHERE(
       require(numRetains-- > 0, "only a retained context may be released"));
 }
-CUresult cuCtxPushCurrent(CUcontext) {
+CUresult cuCtxPushCurrent(CUcontext context) {
+  currentContext = reinterpret_cast<int *>(context);
   ++numPushed;
   return CUDA_SUCCESS;
 }
@@ -64,10 +68,10 @@ CUresult cuCtxPopCurrent(CUcontext *) {
   require(numPushed-- > 0, "only a pushed context may be popped");
   return CUDA_SUCCESS;
 }
-CUresult cuCtxSynchronize() { IN_CONTEXT(waitForAll()); }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-  IN_CONTEXT(*module = reinterpret_cast<CUmodule>(
+  IN_CONTEXT(noteGpu(static_cast<int>(currentContext - primaryContexts));
+             *module = reinterpret_cast<CUmodule>(
                  loadModule(image, "\x50\xed\x55\xba")));
 }
 CUresult cuModuleUnload(CUmodule module) {
@@ -93,18 +97,30 @@ CUresult cuMemFree(CUdeviceptr memory) {
   IN_CONTEXT(standin::free(toPointer(memory)));
 }
 
-static Stream *unwrap(CUstream stream) {
-  return reinterpret_cast<Stream *>(stream);
-}
+static Stream *unwrap(CUstream stream) { return findStream(stream); }
+static Event *unwrap(CUevent event) { return reinterpret_cast<Event *>(event); }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned) {
-  IN_CONTEXT(*stream = reinterpret_cast<CUstream>(createStream()));
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  IN_CONTEXT(*stream = reinterpret_cast<CUstream>(
+                 createStream(flags == CU_STREAM_DEFAULT)));
 }
 CUresult cuStreamDestroy(CUstream stream) {
   IN_CONTEXT(destroyStream(unwrap(stream)));
 }
 CUresult cuStreamSynchronize(CUstream stream) {
   IN_CONTEXT(wait(unwrap(stream)));
+}
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  IN_CONTEXT(*event = reinterpret_cast<CUevent>(createEvent()));
+}
+CUresult cuEventDestroy(CUevent event) {
+  IN_CONTEXT(destroyEvent(unwrap(event)));
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  IN_CONTEXT(recordEvent(unwrap(event), unwrap(stream)));
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  IN_CONTEXT(queueWait(unwrap(stream), unwrap(event)));
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
                            CUstream stream) {
@@ -130,7 +146,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-  IN_CONTEXT(unwrap(stream)->captured.emplace());
+  IN_CONTEXT(beginCapture(unwrap(stream)));
 }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   IN_CONTEXT(*graph = reinterpret_cast<CUgraph>(endCapture(unwrap(stream))));

@@ -18,24 +18,26 @@ const char *hipGetErrorString(hipError_t status) {
   return status == hipErrorNoDevice ? "no ROCm-capable device is detected"
                                     : "unspecified failure";
 }
-hipError_t hipGetDeviceCount(int *count) { SERVE(getChip(); *count = 1); }
+hipError_t hipGetDeviceCount(int *count) { SERVE(*count = countGpus()); }
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
   *properties = {};
   SERVE(
       (getChip() + ":xnack-")
           .copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1));
 }
+static thread_local int currentGpu;
 hipError_t hipGetDevice(int *device) {
-  *device = 0;
+  *device = currentGpu;
   return hipSuccess;
 }
 hipError_t hipSetDevice(int device) {
-  return device == 0 ? hipSuccess : hipErrorInvalidDevice;
+  currentGpu = device;
+  return hipSuccess;
 }
-hipError_t hipDeviceSynchronize() { SERVE(waitForAll()); }
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
-  SERVE(*module = reinterpret_cast<hipModule_t>(loadModule(image, "\177ELF")));
+  SERVE(noteGpu(currentGpu);
+        *module = reinterpret_cast<hipModule_t>(loadModule(image, "\177ELF")));
 }
 hipError_t hipModuleUnload(hipModule_t module) {
   SERVE(unloadModule(reinterpret_cast<Module *>(module)));
@@ -51,18 +53,32 @@ hipError_t hipMalloc(void **memory, size_t size) {
 }
 hipError_t hipFree(void *memory) { SERVE(standin::free(memory)); }
 
-static Stream *unwrap(hipStream_t stream) {
-  return reinterpret_cast<Stream *>(stream);
+static Stream *unwrap(hipStream_t stream) { return findStream(stream); }
+static Event *unwrap(hipEvent_t event) {
+  return reinterpret_cast<Event *>(event);
 }
 
-hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned) {
-  SERVE(*stream = reinterpret_cast<hipStream_t>(createStream()));
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
+  SERVE(*stream = reinterpret_cast<hipStream_t>(
+            createStream(flags == hipStreamDefault)));
 }
 hipError_t hipStreamDestroy(hipStream_t stream) {
   SERVE(destroyStream(unwrap(stream)));
 }
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   SERVE(wait(unwrap(stream)));
+}
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned) {
+  SERVE(*event = reinterpret_cast<hipEvent_t>(createEvent()));
+}
+hipError_t hipEventDestroy(hipEvent_t event) {
+  SERVE(destroyEvent(unwrap(event)));
+}
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+  SERVE(recordEvent(unwrap(event), unwrap(stream)));
+}
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
+  SERVE(queueWait(unwrap(stream), unwrap(event)));
 }
 // Later headers make its source const.
 using UploadSource =
@@ -95,7 +111,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) {
-  SERVE(unwrap(stream)->captured.emplace());
+  SERVE(beginCapture(unwrap(stream)));
 }
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
   SERVE(*graph = reinterpret_cast<hipGraph_t>(endCapture(unwrap(stream))));

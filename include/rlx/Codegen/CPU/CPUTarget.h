@@ -20,6 +20,9 @@ struct CPUTarget : Machine {
   bool has(StringRef feature) const {
     return llvm::is_contained(features, feature);
   }
+  /// Whether a product can take one lane of a register as its factor. Filling
+  /// all the lanes from memory would then take a multiplier's turn.
+  bool multipliesByLane() const { return has("neon"); }
   /// How many elements of `type` fill a vector register.
   int64_t getLanes(Type type) const {
     return vectorBits / std::max(type.getIntOrFloatBitWidth(), 8U);

@@ -14,16 +14,6 @@ def ChooseConvolutionsPass : Pass<"rlx-cpu-choose-convolutions", "func::FuncOp">
   }];
 }
 
-def FitQuantizedPass : Pass<"rlx-cpu-fit-quantized", "func::FuncOp"> {
-  let summary = "Brings quantized products into the form that instructions on bytes want";
-  let description = [{
-    The input becomes unsigned, and the summed axis a multiple of four. An op whose
-    weights come from a `quantize` that pairs them along that axis gets
-    `rlx_exec.pairs_fit`.
-  }];
-  let dependentDialects = ["::mlir::rlx::RLXDialect"];
-}
-
 def LowerToLinalgPass : Pass<"rlx-cpu-lower-to-linalg", "func::FuncOp"> {
   let summary = "`convert-rlx-to-linalg`, with Winograd's method where it is marked";
   let dependentDialects = [

@@ -95,6 +95,8 @@ public:
   Value evaluate(Block &block, ValueRange arguments, int64_t lanes);
   /// Converts `value` as a contraction's body converts `argument` to a factor.
   Value applyCasts(BlockArgument argument, Value value, int64_t lanes);
+  /// Floats of `type` as `f32`.
+  Value widen(Value floats, Type type);
   Value broadcast(Value scalar, int64_t lanes);
   /// Adds integers or floats.
   Value add(Value x, Value y);
@@ -106,6 +108,9 @@ public:
   virtual Value load(const View &view, Index stride = 1, Lanes lanes = {}) = 0;
   virtual void store(Value value, const View &view, Index stride = 1,
                      Lanes lanes = {}) = 0;
+  Value loadWide(const View &view, Index stride = 1, Lanes lanes = {}) {
+    return widen(load(view, stride, lanes), view.elementType);
+  }
   /// Loads the elements at a vector of `offsets` from the view's first.
   virtual Value gather(const View &view, Value offsets, Lanes lanes) = 0;
 

@@ -45,6 +45,19 @@ def FinishStagePass : Pass<"rlx-finish-stage", "ModuleOp"> {
   let options = [Option<"stage", "stage", "std::string", "", "The name of the stage">];
 }
 
+def FitQuantizedPass : Pass<"rlx-fit-quantized", "func::FuncOp"> {
+  let summary = "Brings quantized products into the form that instructions on bytes want";
+  let description = [{
+    The input becomes unsigned or signed, and the summed axis a multiple of four. An op
+    whose weights come from a `quantize` that pairs them along that axis gets
+    `rlx_exec.pairs_fit`.
+  }];
+  let options = [
+    Option<"isSigned", "signed", "bool", "false", "Whether the input is to be signed">
+  ];
+  let dependentDialects = ["::mlir::rlx::RLXDialect"];
+}
+
 def SinkTransposesPass : Pass<"rlx-sink-transposes", "func::FuncOp"> {
   let summary = "Keeps the channels last from one convolution to the next";
   let description = [{

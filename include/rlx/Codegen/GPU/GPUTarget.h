@@ -34,7 +34,8 @@ public:
   void buildGenerate(OpPassManager &pm) const override;
   FailureOr<ProgramCode> emit(ModuleOp module) const override;
 
-  /// The instruction that sums products of `f16` or `bf16` in `f32`.
+  /// The instruction that sums products of `f16` or `bf16` in `f32`, or of
+  /// signed `i8` in `i32`.
   virtual std::unique_ptr<MatrixUnit> getMatrixUnit(Type type) const = 0;
   /// Adds the passes from the `gpu` dialect to the vendor's.
   virtual void addLowering(OpPassManager &pm) const = 0;

@@ -10,7 +10,7 @@
 namespace rlxrt {
 
 /// The latest. An artifact has the earliest version that can hold it.
-constexpr uint32_t kArtifactVersion = 3;
+constexpr uint32_t kArtifactVersion = 4;
 
 /// The architecture of an artifact whose code is rlx IR, for the interpreter.
 constexpr std::string_view kInterpreterArchitecture = "interpreter";
@@ -98,9 +98,9 @@ struct ProgramInfo {
   std::string preparedPrefix;
 };
 
-/// An artifact's contents. The bytes are borrowed.
+/// A program for one target. The bytes are borrowed.
 struct Artifact {
-  /// Throws unless `file` is a whole, undamaged artifact that this build reads.
+  /// The one that `ArtifactFile::choose` gives.
   static Artifact parse(Bytes file);
   std::string serialize() const;
 
@@ -111,6 +111,22 @@ struct Artifact {
   /// emulator.
   Bytes deviceCode, loweredKernels;
   std::vector<Bytes> constants;
+};
+
+/// All that is in a file: one function, for one processor or several, and
+/// perhaps its weights. The bytes are borrowed.
+struct ArtifactFile {
+  /// Throws unless `file` is a whole, undamaged artifact that this build reads.
+  static ArtifactFile parse(Bytes file);
+  std::string serialize() const;
+
+  /// Of those that this host can run, the one that uses the most of its
+  /// features. If it can run none, the one that it is nearest to.
+  const Artifact &choose() const;
+
+  /// There is at least one.
+  std::vector<Artifact> programs;
+  std::map<std::string, TensorView> weights;
 };
 
 } // namespace rlxrt

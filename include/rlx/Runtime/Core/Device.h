@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 namespace rlxrt {
 
@@ -17,6 +18,9 @@ struct Launch {
   int64_t blocks, threads, sharedBytes;
   std::span<const int64_t> arguments;
 };
+
+/// A point in a stream. It must not outlive its device.
+using DeviceEvent = std::shared_ptr<void>;
 
 /// A queue of work, for one thread at a time. Each method throws if it fails,
 /// and one that waits also if earlier work has.
@@ -29,6 +33,8 @@ public:
   virtual void download(std::span<std::byte> to, const void *from) = 0;
   virtual void wait() = 0;
 
+  /// Later work starts once `event` has passed. The host does not wait.
+  virtual void follow(const DeviceEvent &event) {}
   virtual void copy(void *to, const void *from, int64_t size) = 0;
   virtual void launch(const Launch &launch) = 0;
   /// Queues it in the vendor's BLAS, if that is the better choice.
@@ -48,27 +54,60 @@ public:
 
   /// `size` is positive. The host cannot use the address.
   virtual void *allocate(int64_t size) = 0;
+  /// A GPU's driver first waits for any work that may still use the memory.
   virtual void free(void *memory) noexcept = 0;
   virtual std::unique_ptr<DeviceStream> createStream() = 0;
-  /// For all streams, those of other libraries too.
-  virtual void wait() = 0;
+  /// The end of what another library has queued in `stream` so far.
+  virtual DeviceEvent mark(void *stream) { return nullptr; }
+  /// Among the visible GPUs of its platform.
+  virtual int getNumber() const { return 0; }
 };
 
-using DeviceOpener = std::function<std::unique_ptr<Device>(const Artifact &)>;
+/// Without a GPU's number, it takes the process's default.
+using DeviceOpener = std::function<std::unique_ptr<Device>(
+    const Artifact &, std::optional<int> gpu)>;
 
-/// A block of the memory of a device that is shared, which it keeps alive.
-class DeviceBuffer {
+/// A block of the memory of a device that is shared, which it keeps alive. It
+/// is thread-safe.
+class DeviceMemory {
 public:
-  /// Makes room for `size` bytes. Growing waits for `user`, and discards the
-  /// contents.
-  void *reserve(Device &device, DeviceStream &user, int64_t size);
-  void *data() const { return memory.get(); }
-  /// The memory lives as long as this too.
-  std::shared_ptr<const void> share() const { return memory; }
-  bool isShared() const { return memory.use_count() > 1; }
+  DeviceMemory(Device &device, int64_t size);
+  DeviceMemory(const DeviceMemory &) = delete;
+  DeviceMemory &operator=(const DeviceMemory &) = delete;
+  ~DeviceMemory() { device->free(address); }
+
+  std::byte *data() const { return static_cast<std::byte *>(address); }
+  /// Another library has queued its last work on this in `stream`. Without a
+  /// stream, it may have done so in any.
+  void noteUse(std::optional<void *> stream) noexcept;
+  /// Puts the later work of `next` after all such uses, if they are known.
+  bool reclaim(DeviceStream &next);
 
 private:
-  std::shared_ptr<void> memory;
+  std::shared_ptr<Device> device;
+  void *address;
+  std::mutex mutex;
+  std::vector<DeviceEvent> uses;
+  bool hasUnknownUse = false;
+};
+
+/// Such a block, which grows as it is needed.
+class DeviceBuffer {
+public:
+  /// Makes room for `size` bytes. Growing discards the contents.
+  void *reserve(Device &device, int64_t size);
+  void *data() const { return memory ? memory->data() : nullptr; }
+  int64_t getCapacity() const { return capacity; }
+  /// The memory lives as long as this too.
+  std::shared_ptr<DeviceMemory> share() const { return memory; }
+  bool isShared() const { return memory.use_count() > 1; }
+  /// Whether `next` may write to it from now on.
+  bool reclaim(DeviceStream &next) {
+    return !memory || (!isShared() && memory->reclaim(next));
+  }
+
+private:
+  std::shared_ptr<DeviceMemory> memory;
   int64_t capacity = 0;
 };
 

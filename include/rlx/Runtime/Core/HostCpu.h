@@ -1,21 +1,20 @@
 #ifndef RLX_RUNTIME_CORE_HOSTCPU_H
 #define RLX_RUNTIME_CORE_HOSTCPU_H
 
-#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace rlxrt {
 
-struct CpuFeature {
-  /// As LLVM spells it.
-  std::string_view name;
-  /// Whether this processor has it and the operating system allows it.
-  bool isPresent;
-};
-
-/// Every optional feature that generated code may use. The compiler enables no
-/// other, so the runtime can always tell whether an artifact runs here.
-std::span<const CpuFeature> getCpuFeatures();
+/// Every optional feature of `architecture` that generated code may use, as
+/// LLVM spells it. The compiler enables no other, so the runtime can always
+/// tell whether an artifact runs here.
+std::vector<std::string> getKnownFeatures(std::string_view architecture);
+/// Those that this processor has, and that the operating system allows.
+const std::vector<std::string> &getHostFeatures();
+/// The ones among `needed` that it does not.
+std::vector<std::string> findMissingFeatures(std::vector<std::string> needed);
 
 /// `x86_64` or `aarch64`.
 std::string_view getHostArchitecture();
@@ -23,6 +22,9 @@ std::string_view getHostArchitecture();
 /// The number of cores that the calling thread may use. Under `mpirun` that is
 /// at most its rank's share of the host.
 int getAvailableCores();
+
+/// This process's place among the ranks of its host; 0 if it is no rank.
+int getRankOnHost();
 
 /// Unless told otherwise, Open MPI binds a rank to one core or socket, as if it
 /// had one thread. Where that is less than the rank's share, this gives the

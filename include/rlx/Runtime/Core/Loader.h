@@ -31,6 +31,7 @@ struct Loader {
   Kernels kernels;
   Program::Interpreter interpreter;
   DeviceOpener openDevice;
+  std::optional<int> gpu;
   /// Is told of what is suspect but allowed. It may throw, or be null.
   std::function<void(const std::string &)> warn;
 };

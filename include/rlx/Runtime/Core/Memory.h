@@ -56,6 +56,8 @@ struct Tensor {
   Buffer buffer;
 };
 
+class DeviceMemory;
+
 /// A tensor whose data lives as long as any copy of this.
 struct SharedTensor {
   /// New memory with the elements of `view`, or with zeros if it has no data.
@@ -66,6 +68,8 @@ struct SharedTensor {
   TensorView view;
   std::shared_ptr<const void> owner;
   bool isWritable = true;
+  /// What `owner` holds, for a result on a GPU. A later call may use it again.
+  DeviceMemory *memory = nullptr;
 };
 
 /// Hands out buffers, and keeps a few that come back for the next time.

@@ -22,14 +22,18 @@ public:
   using Interpreter = void (*)(const void *code, size_t size, RlxContext *,
                                const RlxBuffer *);
 
-  /// `parameters` must have every weight, and may also have other arguments.
+  /// `parameters` must have every weight that is not in the file, and may also
+  /// have other arguments.
   /// `kernels` must have every opaque op. `pool` is used only here.
-  Program(const std::shared_ptr<FileContents> &file,
-          const Parameters &parameters, ThreadPool &pool,
-          const Kernels &kernels = {}, Interpreter interpreter = nullptr,
-          const DeviceOpener &openDevice = nullptr);
+  Program(const std::shared_ptr<FileContents> &file, Parameters parameters,
+          ThreadPool &pool, const Kernels &kernels = {},
+          Interpreter interpreter = nullptr,
+          const DeviceOpener &openDevice = nullptr,
+          std::optional<int> gpu = std::nullopt);
 
   const ProgramInfo &getInfo() const { return artifact.info; }
+  /// Null for a program of the host alone.
+  Device *getDevice() const { return device.get(); }
   /// The positions of the arguments that each call must be given.
   const std::vector<size_t> &getInputPositions() const {
     return inputPositions;
@@ -61,7 +65,7 @@ public:
 private:
   friend class Session;
 
-  void checkPlace(const Argument &argument, Place place) const;
+  void checkPlace(const Argument &argument, const TensorView &tensor) const;
   void bindArguments(const Parameters &parameters);
   void findStates(const Parameters &parameters);
   bool isReadByCalls(size_t buffer) const;

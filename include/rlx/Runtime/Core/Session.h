@@ -30,7 +30,7 @@ public:
 
   /// Gives up the memory of a result of the last call, which then stays valid
   /// as long as what is returned. A later call may use it after that.
-  std::shared_ptr<const void> shareResult(size_t index);
+  SharedTensor shareResult(size_t index);
 
 private:
   void copyDonatedParameters();

@@ -6,7 +6,8 @@
 namespace rlxrt {
 
 /// One set of the tensors that a program keeps from call to call. Any number of
-/// them share the program's weights. Its calls take turns.
+/// them share the program's weights. Its calls take turns. For a GPU's program,
+/// the tensors are on the GPU.
 class State {
 public:
   /// Throws if a tensor has no first value.
@@ -19,8 +20,13 @@ public:
 
 private:
   std::vector<SharedTensor> addTensors(std::vector<SharedTensor> given) const;
+  /// A copy on the GPU or on the host. Without data it is of zeros.
+  SharedTensor copyTo(Place place, const TensorView &tensor);
 
   std::shared_ptr<const Executor> executor;
+  Place home = Place::Host;
+  /// Null if that is the host.
+  std::unique_ptr<DeviceStream> stream;
   std::mutex mutex;
   /// One for each of the program's states.
   std::vector<SharedTensor> tensors;

@@ -79,6 +79,10 @@ struct TensorView {
   TensorType type;
   const std::byte *data = nullptr;
   Place place = Place::Host;
+  /// The number of its GPU, and another library's stream whose work on it must
+  /// come first. A null stream is the default one.
+  int gpu = 0;
+  std::optional<void *> stream;
 
   void checkIsOnHost() const;
   /// Throws unless it is on the host.

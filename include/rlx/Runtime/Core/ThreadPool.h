@@ -15,6 +15,12 @@ namespace rlxrt {
 /// find their rows in its cache and a task can prefetch for the next, and then
 /// steals from the far end of the others'. The caller waits for tasks, never
 /// for threads, so a worker that is asleep or descheduled delays nothing.
+///
+/// Nothing here leans on the strong ordering of x86. Every atomic is
+/// sequentially consistent, and two of them order all plain memory. The store
+/// of `unclaimed` publishes the job, its inputs and the scratch buffers to
+/// whoever claims from it. Lowering `unfinishedBatches` publishes a thread's
+/// results to the caller, and through the next such store to all the others.
 class ThreadPool {
 public:
   static constexpr int kMaxThreads = 1024;

@@ -30,10 +30,18 @@ std::string checkLeftovers(const Parameters &parameters,
 /// knows none if one is missing.
 std::string tieWeights(Bytes artifact, const Parameters &parameters);
 
-/// Adds the file at `path` to `parameters`, if the program has weights or first
-/// values. It was found and not asked for, so this throws if it holds another
-/// program's.
-void loadOwnWeights(const std::string &path, const ProgramInfo &info,
+/// A copy of `artifact` that holds its weights and first values itself. Throws
+/// if `parameters` lacks one.
+std::string embedWeights(Bytes artifact, const Parameters &parameters);
+/// Adds those of `artifact`, which lies in `file`, that `parameters` lacks.
+void addEmbeddedWeights(const ArtifactFile &artifact,
+                        const std::shared_ptr<FileContents> &file,
+                        Parameters &parameters);
+
+/// Adds the file at `path` to `parameters`, if the program needs weights or
+/// first values. It was found and not asked for, so this throws if it holds
+/// another program's.
+void loadOwnWeights(const std::string &path, const ArtifactFile &artifact,
                     Parameters &parameters);
 
 } // namespace rlxrt

@@ -11,7 +11,7 @@ namespace rlxrt {
 /// The shared memory that a block has on every chip, without asking.
 constexpr int64_t kUsualSharedBytes = 48 << 10;
 
-/// The chip of the first visible GPU of `cuda` or `rocm`, or why there is none.
+/// The chip of the default GPU of `cuda` or `rocm`, or why there is none.
 struct FoundGpu {
   std::string chip, error;
 };
@@ -23,19 +23,35 @@ std::vector<std::string> findGpuPlatforms();
 /// then on. It replaces any driver of its name.
 void loadDeviceDriver(const std::string &path);
 
-/// The first visible GPU of the artifact's platform, with its kernels loaded.
-/// Throws if there is no driver, no GPU, or one that cannot run them.
-std::unique_ptr<Device> openDevice(const Artifact &artifact);
+/// A GPU of the artifact's platform, with its kernels loaded. By default the
+/// ranks of a host take the visible ones in turn. Throws if there is no driver,
+/// no such GPU, or one that cannot run the kernels.
+std::unique_ptr<Device> openDevice(const Artifact &artifact,
+                                   std::optional<int> gpu);
+
+/// How the warps of one kernel have used memory, over all its launches.
+struct AccessCounts {
+  int64_t launches = 0;
+  /// The sectors of 32 bytes of global memory that were moved, and the fewest
+  /// that could have held the same bytes.
+  int64_t sectors = 0, fewestSectors = 0;
+  /// The passes over the banks of shared memory, and those among them that only
+  /// a conflict has made necessary.
+  int64_t passes = 0, conflicts = 0;
+};
+/// By the name of a kernel.
+using AccessReport = std::map<std::string, AccessCounts>;
 
 /// A GPU that runs one block at a time on the calling thread, a fiber for each
 /// of the block's threads. A launch throws if a thread accesses memory that is
 /// not allocated or not aligned, or if the threads do not all meet at one
-/// place.
+/// place. It adds to `report`, if there is one.
 std::unique_ptr<Device>
 createEmulator(std::function<EmulatedKernel(const char *name)> findKernel,
-               const DeviceInfo &gpu);
+               const DeviceInfo &gpu, AccessReport *report = nullptr);
 /// The same, with the kernels of a shared object that the compiler has made.
-std::unique_ptr<Device> loadEmulator(Bytes kernels, const DeviceInfo &gpu);
+std::unique_ptr<Device> loadEmulator(Bytes kernels, const DeviceInfo &gpu,
+                                     AccessReport *report = nullptr);
 
 } // namespace rlxrt
 

@@ -4,7 +4,12 @@
 #include "rlx/Runtime/Core/Memory.h"
 #include "rlx/Runtime/Core/Stage.h"
 
+#include <functional>
+
 namespace rlxrt {
+
+/// Offers memory for a result. It gives no element type if it has none.
+using Allocate = std::function<SharedTensor(const TensorType &)>;
 
 /// The tensors that pass from one stage to the next for one input.
 struct Activation {
@@ -34,7 +39,8 @@ public:
   virtual ~StageRunner() = default;
 
   /// Checks the types first. The result may share memory with `input`.
-  virtual Activation run(const Activation &input) = 0;
+  /// `allocate` may be null.
+  virtual Activation run(const Activation &input, const Allocate &allocate) = 0;
 };
 
 } // namespace rlxrt

@@ -30,7 +30,7 @@ public:
       : board(std::move(board)), ports(std::move(ports)),
         shape(std::move(shape)) {}
 
-  Activation run(const Activation &input) override;
+  Activation run(const Activation &input, const Allocate &allocate) override;
 
 private:
   SharedTensor execute(const TensorView &input);

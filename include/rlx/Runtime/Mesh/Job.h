@@ -10,7 +10,7 @@
 namespace rlxrt {
 
 /// It changes with the meaning or the layout of any message.
-constexpr int64_t kProtocolVersion = 3;
+constexpr int64_t kProtocolVersion = 4;
 
 struct JobOptions {
   Seconds timeout{120};

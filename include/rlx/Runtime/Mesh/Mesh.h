@@ -79,7 +79,7 @@ private:
 
 /// Runs `stage`, and counts that in `report`.
 Activation runTimed(StageRunner &stage, const Activation &input,
-                    ServeReport &report);
+                    ServeReport &report, const Allocate &allocate = nullptr);
 
 } // namespace rlxrt
 

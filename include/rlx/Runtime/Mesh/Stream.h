@@ -43,6 +43,8 @@ public:
   /// Empty, or why the transport is not the one that was asked for.
   const std::string &getNotice() const { return notice; }
 
+  /// Its tensors need no copy when they are sent.
+  Allocate getAllocator();
   /// The tensors may be read until the next `send`, `end` or `flush`.
   void send(const Activation &activation);
   void flush() { awaitSends(0); }
@@ -68,8 +70,8 @@ private:
   std::unique_ptr<Transport> transport;
   std::string notice;
 
-  /// Of the activation whose elements are on their way.
-  std::optional<std::vector<std::string>> arrivingNames;
+  /// The tensors that are still on their way have no element type.
+  std::optional<Activation> arriving;
   std::deque<Activation> arrived;
   std::optional<Ending> ending;
   bool hasEnded = false, isBorrowing = false;

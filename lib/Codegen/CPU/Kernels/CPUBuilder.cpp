@@ -207,18 +207,6 @@ void CPUBuilder::store(Value value, const View &view, Index stride,
   }
 }
 
-Value CPUBuilder::widen(Value vector, Type type) {
-  auto floats = cast<VectorType>(vector.getType()).clone(getF32Type());
-  if (!type.isBF16())
-    return type.isF32() ? vector : arith::ExtFOp::create(*this, floats, vector);
-  VectorType words = floats.clone(getI32Type());
-  Value shift =
-      arith::ConstantOp::create(*this, DenseElementsAttr::get(words, 16));
-  Value bits = arith::ExtUIOp::create(*this, words, vector);
-  return arith::BitcastOp::create(*this, floats,
-                                  arith::ShLIOp::create(*this, bits, shift));
-}
-
 /// Each round halves the lanes that a sum has, and so puts two vectors into
 /// one. The first rounds have the most vectors, and stay within 128 bits, which
 /// is the cheaper kind of shuffle.
@@ -251,12 +239,24 @@ Value CPUBuilder::addLanes(ArrayRef<Value> vectors) {
   return total;
 }
 
-View CPUBuilder::viewAsWords(const View &narrow) {
-  View words = View::dense(getAddress(narrow), getI32Type(), {});
+View CPUBuilder::viewAsWords(const View &narrow, Type wordType) {
+  View words =
+      View::dense(getAddress(narrow), wordType ? wordType : getI32Type(), {});
+  int64_t count = exec::getElementSize(words.elementType) /
+                  exec::getElementSize(narrow.elementType);
   for (Index stride : narrow.strides)
-    words.strides.push_back(
-        stride.is(1) ? 1 : stride / countPerWord(narrow.elementType));
+    words.strides.push_back(stride.is(1) ? 1 : stride / count);
   return words;
+}
+
+Value CPUBuilder::spreadLane(Value vector, int64_t lane, unsigned bits) {
+  Type element = getElementTypeOrSelf(vector);
+  int64_t perLane = bits / element.getIntOrFloatBitWidth();
+  auto sources =
+      llvm::map_to_vector(llvm::seq(target.getLanes(element)), [&](int64_t i) {
+        return lane * perLane + i % perLane;
+      });
+  return vector::ShuffleOp::create(*this, vector, vector, sources);
 }
 
 void CPUBuilder::freeVectorRegisters() {

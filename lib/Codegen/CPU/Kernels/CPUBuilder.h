@@ -8,10 +8,6 @@
 
 namespace mlir::rlx {
 
-inline int64_t countPerWord(Type elementType) {
-  return 4 / exec::getElementSize(elementType);
-}
-
 /// Builds a kernel of threads and masked vectors.
 class CPUBuilder final : public KernelBuilder {
 public:
@@ -47,17 +43,14 @@ public:
   void store(Value value, const View &view, Index stride = 1,
              Lanes lanes = {}) override;
   Value gather(const View &view, Value offsets, Lanes lanes) override;
-  /// Floats of `type` as `f32`.
-  Value widen(Value vector, Type type);
-  Value loadWide(const View &view, Index stride, Lanes lanes) {
-    return widen(load(view, stride, lanes), view.elementType);
-  }
   /// The sum of each vector's lanes, as one vector. Their number is a power of
   /// two, and no more than that of the lanes.
   Value addLanes(ArrayRef<Value> vectors);
-  /// A view of narrower elements as one of `i32`. Each of its strides is whole
-  /// words, or 1.
-  View viewAsWords(const View &narrow);
+  /// A view of narrower elements as one of `wordType`, which by default is
+  /// `i32`. Each of its strides is whole words, or 1.
+  View viewAsWords(const View &narrow, Type wordType = nullptr);
+  /// The lane `lane` of `vector`, of lanes of `bits`, in all of a register.
+  Value spreadLane(Value vector, int64_t lane, unsigned bits);
   /// Asks for a line in the second-level cache. It need not exist.
   void prefetch(const View &view, Index bytesAhead, bool isWrite = false);
   /// For before a loop that needs all of them. LLVM would hoist the constants

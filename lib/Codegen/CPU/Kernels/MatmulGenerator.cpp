@@ -4,7 +4,7 @@
 // it is, one broadcast at a time, so any layout of it will do.
 //
 // The depth is counted in steps of the tile. A step can be a group of narrow
-// elements, which a panel holds as one `i32`.
+// elements, which a panel holds as one word.
 
 #include "Generators.h"
 #include "ProductGenerator.h"
@@ -47,10 +47,13 @@ private:
   void emitTile(const Block &block, Index row, Index validRows, int64_t height);
   void emitSums(const Block &block, Index row, int64_t height, GetRows getRows,
                 std::optional<DepthGroup> group);
-  Values emitStep(const Block &block, ArrayRef<View> rows, Index k,
-                  ValueRange sums);
-  Values emitGroupStep(const DepthGroup &group, const Block &block,
-                       ArrayRef<View> rows, Index k, ValueRange sums);
+  /// A step's factor for a row of the tile.
+  using GetFactor = function_ref<DepthGroup::Parts(size_t row)>;
+  Values emitStep(const std::optional<DepthGroup> &group, const Block &block,
+                  ArrayRef<View> rows, Index k, ValueRange sums,
+                  GetFactor getFactor = nullptr);
+  Values emitSteps(const std::optional<DepthGroup> &group, const Block &block,
+                   ArrayRef<View> rows, Index first, ValueRange sums);
   Index checkPanel(const Block &block);
 
   void moveToTap(Shape &position, Index tap) {
@@ -91,13 +94,13 @@ MatmulGenerator::MatmulGenerator(CPUBuilder &b, const MatmulSchedule &schedule)
   else if (!tile.group)
     innerTaps = countInnerTaps(*this);
   if (packed && tile.group) {
-    packed = b.viewAsWords(*packed);
+    packed = b.viewAsWords(*packed, tile.group->getWordType(b));
     packed->strides.pop_back();
   }
 
   for (unsigned loop : c.tapLoops)
     tapSizes.push_back(nest.loopSizes[loop]);
-  Type columnType = tile.group ? b.getI32Type()
+  Type columnType = tile.group ? tile.group->getWordType(b)
                                : getElementTypeOrSelf(c.getColumnInput().get());
   int64_t panelRowBytes = width * exec::getElementSize(columnType);
   Index numRows = product(rowSizes),
@@ -321,28 +324,17 @@ MatmulGenerator::Prefetch MatmulGenerator::getPrefetch(const Block &block,
   };
 }
 
-Values MatmulGenerator::emitGroupStep(const DepthGroup &group,
-                                      const Block &block,
-                                      ArrayRef<View> rowViews, Index k,
-                                      ValueRange before) {
-  SmallVector<SmallVector<Value, 2>> panelRow;
-  for (int64_t column = 0; column < width; column += lanes)
-    panelRow.push_back(group.split(
-        b, b.load(block.panel.advancedBy(k * width + column), 1, {lanes}),
-        /*isRow=*/false));
-  Values after;
-  for (const View &row : rowViews) {
-    SmallVector<Value, 2> factor =
-        group.split(b, b.load(row.advancedBy(k), 0, {lanes}), /*isRow=*/true);
-    for (ArrayRef<Value> vector : panelRow)
-      after.push_back(
-          group.multiplyAdd(b, factor, vector, before[after.size()]));
+Values MatmulGenerator::emitStep(const std::optional<DepthGroup> &group,
+                                 const Block &block, ArrayRef<View> rowViews,
+                                 Index k, ValueRange before,
+                                 GetFactor getFactor) {
+  if (group) {
+    SmallVector<View, 0> words;
+    for (const View &row : rowViews)
+      words.push_back(row.advancedBy(k));
+    return group->takeStep(b, words, block.panel.advancedBy(k * width), width,
+                           before, getFactor);
   }
-  return after;
-}
-
-Values MatmulGenerator::emitStep(const Block &block, ArrayRef<View> rowViews,
-                                 Index k, ValueRange before) {
   Lanes all{lanes};
   Values panelRow, after;
   for (int64_t column = 0; column < width; column += tile.lanes)
@@ -350,14 +342,46 @@ Values MatmulGenerator::emitStep(const Block &block, ArrayRef<View> rowViews,
         b.load(block.panel.advancedBy(k * (innerTaps * width) + column), 1,
                all),
         c.columnInput));
-  for (const View &row : rowViews) {
+  for (auto [i, row] : llvm::enumerate(rowViews)) {
     Value factor =
-        applyCasts(b.load(row.advancedBy(k * row.strides[c.depthLoop]), 0, all),
-                   1 - c.columnInput);
+        getFactor
+            ? getFactor(i).front()
+            : applyCasts(
+                  b.load(row.advancedBy(k * row.strides[c.depthLoop]), 0, all),
+                  1 - c.columnInput);
     for (Value vector : panelRow)
       after.push_back(multiplyAdd(factor, vector, before[after.size()]));
   }
   return after;
+}
+
+/// The unrolled steps from `first` on. Where a lane can be a factor, one load
+/// of each row serves as many steps as it has lanes.
+Values MatmulGenerator::emitSteps(const std::optional<DepthGroup> &group,
+                                  const Block &block, ArrayRef<View> rowViews,
+                                  Index first, ValueRange before) {
+  bool usesLanes = b.getTarget().multipliesByLane() && kUnroll % lanes == 0 &&
+                   getRowAccess().strides[c.depthLoop].is(1) &&
+                   !(group && group->isMatrix());
+  SmallVector<DepthGroup::Parts> runs(rowViews.size());
+  Values sums(before);
+  for (int64_t i : llvm::seq(kUnroll)) {
+    auto getLane = [&](size_t row) {
+      if (i % lanes == 0) {
+        Value run = b.load(rowViews[row].advancedBy(first + i), 1, {lanes});
+        runs[row] = group
+                        ? group->split(b, run, /*isRow=*/true)
+                        : DepthGroup::Parts{applyCasts(run, 1 - c.columnInput)};
+      }
+      DepthGroup::Parts parts = runs[row];
+      for (Value &part : parts)
+        part = b.spreadLane(part, i % lanes, sumType.getIntOrFloatBitWidth());
+      return parts;
+    };
+    sums = emitStep(group, block, rowViews, first + i, sums,
+                    usesLanes ? GetFactor(getLane) : nullptr);
+  }
+  return sums;
 }
 
 void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
@@ -367,7 +391,8 @@ void MatmulGenerator::emitTile(const Block &block, Index row, Index validRows,
     for (int64_t i : llvm::seq(height)) {
       View view = getRowAccess().at(
           atRow(position, block.firstRow + row + min(i, validRows - 1)));
-      views.push_back(tile.group ? b.viewAsWords(view) : view);
+      views.push_back(
+          tile.group ? b.viewAsWords(view, tile.group->getWordType(b)) : view);
     }
     return views;
   };
@@ -395,26 +420,23 @@ void MatmulGenerator::emitSums(const Block &block, Index row, int64_t height,
       moveToTap(own.position, tap);
     SmallVector<View, 0> ownRows = getRows(own.position);
     auto takeStep = [&](Index k, ValueRange before) {
-      return group ? emitGroupStep(*group, own, ownRows, k, before)
-                   : emitStep(own, ownRows, k, before);
+      return emitStep(group, own, ownRows, k, before);
     };
     Index steps = block.depth / kUnroll;
     Values values =
         b.loop(0, steps, 1, start, [&](Index step, ValueRange before) {
           prefetch(tap * steps + step);
-          Values current(before);
-          for (int64_t i : llvm::seq(kUnroll))
-            current = takeStep(step * kUnroll + i, current);
-          return current;
+          return emitSteps(group, own, ownRows, step * kUnroll, before);
         });
     return (depths.extent % kUnroll).is(0)
                ? values
                : b.loop(steps * kUnroll, block.depth, 1, values, takeStep);
   };
   b.freeVectorRegisters();
-  Value zero = b.getZero(sums.elementType, tile.lanes);
   Values values =
-      b.loop(0, tileTaps, 1, Values(height * tile.vectors, zero), emitTap);
+      b.loop(0, tileTaps, 1, getZeros(group, height, tile.vectors), emitTap);
+  if (group)
+    values = group->arrange(b, values, height);
 
   // Each block of the depth is summed from zero, which limits rounding error.
   View tileSums = getSums(row);

@@ -138,8 +138,9 @@ void MatmulSchedule::describe(ScheduleFields &fields, CPUBuilder &b) {
   fields.add("depth_block", depthBlock, kMatmulUnroll, maxBlock);
   fields.add("blocks_per_fetch", blocksPerFetch, 1, maxBlock);
 
-  fields.require(tile.countRegisters() <= b.getTarget().numVectorRegisters,
-                 "the tile needs " + Twine(tile.countRegisters()) +
+  fields.require(tile.countRegisters(b.getTarget()) <=
+                     b.getTarget().numVectorRegisters,
+                 "the tile needs " + Twine(tile.countRegisters(b.getTarget())) +
                      " vector registers, but the processor has " +
                      Twine(b.getTarget().numVectorRegisters));
   fields.require(dotRows == 0 ||

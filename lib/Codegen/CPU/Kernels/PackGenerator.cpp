@@ -89,18 +89,25 @@ static void packCopying(CPUBuilder &b, const View &matrix, Index depth,
   });
 }
 
+/// How many elements of `matrix` are in one of `panel`.
+static int64_t countPerWord(const View &matrix, const View &panel) {
+  return exec::getElementSize(panel.elementType) /
+         exec::getElementSize(matrix.elementType);
+}
+
 /// A vector of words, each of which has a group from along the depth.
-static Value loadGroups(CPUBuilder &b, const View &narrow, Lanes lanes) {
-  Type type = b.getVectorType(b.getI32Type(), lanes.count);
-  Value words = b.getZero(b.getI32Type(), lanes.count);
-  auto count = static_cast<int32_t>(countPerWord(narrow.elementType));
-  for (int32_t i : llvm::seq(count)) {
+static Value loadGroups(CPUBuilder &b, const View &narrow, const View &panel,
+                        Lanes lanes) {
+  Value words = b.getZero(panel.elementType, lanes.count);
+  for (int64_t i : llvm::seq(countPerWord(narrow, panel))) {
     Value part = arith::ExtUIOp::create(
-        b, type, b.load(narrow.at({i, 0}), narrow.strides[1], lanes));
-    Value shift = arith::ConstantOp::create(
-        b, DenseElementsAttr::get(cast<ShapedType>(type), 32 / count * i));
-    words =
-        arith::OrIOp::create(b, words, arith::ShLIOp::create(b, part, shift));
+        b, words.getType(),
+        b.load(narrow.at({i, 0}), narrow.strides[1], lanes));
+    Value shift = arith::ConstantIntOp::create(
+        b, panel.elementType, 8 * exec::getElementSize(narrow.elementType) * i);
+    words = arith::OrIOp::create(
+        b, words,
+        arith::ShLIOp::create(b, part, b.broadcast(shift, lanes.count)));
   }
   return words;
 }
@@ -113,10 +120,9 @@ static void packGrouping(CPUBuilder &b, const View &matrix, Index depth,
       Lanes active = columns.is(width)
                          ? Lanes{lanes}
                          : b.getFirstLanes(columns - column, lanes);
-      b.store(loadGroups(
-                  b,
-                  matrix.at({row * countPerWord(matrix.elementType), column}),
-                  active),
+      b.store(loadGroups(b,
+                         matrix.at({row * countPerWord(matrix, panel), column}),
+                         panel, active),
               panel.advancedBy(row * width + column), 1, {lanes});
     });
   });
@@ -127,8 +133,9 @@ void rlx::packPanel(CPUBuilder &b, const View &matrix, Index depth,
                     ConvertVector convert) {
   bool groups = matrix.elementType != panel.elementType && !convert;
   if (groups && matrix.strides[0].is(1) &&
-      (matrix.strides[1] % countPerWord(matrix.elementType)).is(0))
-    return packPanel(b, b.viewAsWords(matrix), depth, columns, panel, width);
+      (matrix.strides[1] % countPerWord(matrix, panel)).is(0))
+    return packPanel(b, b.viewAsWords(matrix, panel.elementType), depth,
+                     columns, panel, width);
   // At most 16, so that a square fits in registers.
   int64_t lanes = std::gcd(
       width, std::min<int64_t>(b.getTarget().getLanes(panel.elementType), 16));
@@ -150,8 +157,9 @@ static void generatePack(CPUBuilder &b, linalg::PackOp op) {
   source.strides = pick(source.strides, op.getOuterDimsPerm());
   Shape grid = packed.sizes;
   if (op.getInnerDimsPos().size() > 1) {
-    grid.pop_back();
-    packed = b.viewAsWords(packed);
+    int64_t bytes = grid.pop_back_val().getStatic() *
+                    exec::getElementSize(packed.elementType);
+    packed = b.viewAsWords(packed, b.getIntegerType(8 * bytes));
   }
   int64_t width = grid.pop_back_val().getStatic();
   Index depth = grid.pop_back_val();

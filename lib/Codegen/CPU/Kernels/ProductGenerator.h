@@ -59,6 +59,13 @@ protected:
     return b.applyCasts(c.op.getBody()->getArgument(input), vector, lanes);
   }
   Value multiplyAdd(Value x, Value y, Value sum);
+  /// A tile's sums before its first step.
+  KernelBuilder::Values getZeros(const std::optional<DepthGroup> &group,
+                                 int64_t rows, int64_t vectors) {
+    bool hasPairs = group && group->isMatrix();
+    return KernelBuilder::Values((hasPairs ? rows + rows % 2 : rows) * vectors,
+                                 b.getZero(sumType, lanes));
+  }
 
   /// Asks to own the lines that `finishRows` will write. Another core has read
   /// them since the last call, and waiting for it to let go would stall the

@@ -43,21 +43,23 @@ Values RowGenerator::emitStep(ArrayRef<View> panels, Index k,
                               ValueRange before) {
   const std::optional<DepthGroup> &group = tile.group;
   const View &row = getRowAccess();
-  Value factor =
-      group ? b.load(b.viewAsWords(row).advancedBy(k), 0, {lanes})
-            : applyCasts(b.load(row.advancedBy(k * row.strides[c.depthLoop]), 0,
-                                {lanes}),
-                         1 - c.columnInput);
   Values after;
+  if (group) {
+    View words = b.viewAsWords(row, group->getWordType(b)).advancedBy(k);
+    size_t count = before.size() / panels.size();
+    for (const View &panel : panels)
+      after.append(group->takeStep(b, words, panel.advancedBy(k * width), width,
+                                   before.slice(after.size(), count)));
+    return after;
+  }
+  Value factor = applyCasts(
+      b.load(row.advancedBy(k * row.strides[c.depthLoop]), 0, {lanes}),
+      1 - c.columnInput);
   for (const View &panel : panels)
     for (int64_t column = 0; column < width; column += lanes) {
-      Value vector = b.load(panel.advancedBy(k * width + column), 1, {lanes}),
-            sum = before[after.size()];
-      after.push_back(
-          group ? group->multiplyAdd(b, group->split(b, factor, /*isRow=*/true),
-                                     group->split(b, vector, /*isRow=*/false),
-                                     sum)
-                : multiplyAdd(factor, applyCasts(vector, c.columnInput), sum));
+      Value vector = b.load(panel.advancedBy(k * width + column), 1, {lanes});
+      after.push_back(multiplyAdd(factor, applyCasts(vector, c.columnInput),
+                                  before[after.size()]));
     }
   return after;
 }
@@ -81,27 +83,32 @@ Values RowGenerator::emitSums(ArrayRef<View> panels) {
   // Each block of the depth is summed from zero, which limits rounding error.
   Blocks blocks = Blocks::divide(depth, ceilDiv(depth, maxDepth),
                                  std::max(unroll, kMatmulUnroll));
-  Values zeros(panels.size() * tile.vectors, b.getZero(sumType, lanes));
-  return b.loop(0, blocks.count, 1, zeros, [&](Index block, ValueRange before) {
-    Index first = block * blocks.size, length = blocks.getLength(block),
-          whole = (depth % unroll).is(0) ? length : length - length % unroll;
-    b.freeVectorRegisters();
-    Values sums = b.loop(first, first + whole, unroll, zeros, takeLine);
-    if (!(depth % unroll).is(0))
-      sums = b.loop(first + whole, first + length, 1, sums, takeStep);
-    for (auto [sum, earlier] : llvm::zip_equal(sums, before))
-      sum = b.add(earlier, sum);
-    return sums;
-  });
+  Values zeros = getZeros(tile.group, 1, std::ssize(panels) * tile.vectors);
+  Values all =
+      b.loop(0, blocks.count, 1, zeros, [&](Index block, ValueRange before) {
+        Index first = block * blocks.size, length = blocks.getLength(block),
+              whole =
+                  (depth % unroll).is(0) ? length : length - length % unroll;
+        b.freeVectorRegisters();
+        Values sums = b.loop(first, first + whole, unroll, zeros, takeLine);
+        if (!(depth % unroll).is(0))
+          sums = b.loop(first + whole, first + length, 1, sums, takeStep);
+        for (auto [sum, earlier] : llvm::zip_equal(sums, before))
+          sum = b.add(earlier, sum);
+        return sums;
+      });
+  return tile.group ? tile.group->arrange(b, all, 1) : all;
 }
 
 void RowGenerator::generate() {
   View packed = b.getView(unpack.getSource()),
        sums = View::dense(nullptr, sumType, {});
   if (tile.group)
-    packed = b.viewAsWords(packed);
+    packed = b.viewAsWords(packed, tile.group->getWordType(b));
   Blocks columns(nest.loopSizes[c.columnLoop], width);
-  Streams streams(columns.count.getStatic(), tile.vectors, b.getTarget());
+  Streams streams(columns.count.getStatic(),
+                  std::ssize(getZeros(tile.group, 1, tile.vectors)),
+                  b.getTarget());
   b.parallelFor(streams.numItems, depth * streams.count * tile.vectors * 2,
                 streams.count * width * exec::getElementSize(sumType),
                 [&](Index item) {

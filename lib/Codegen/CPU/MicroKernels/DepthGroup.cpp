@@ -26,9 +26,12 @@ static bool isWidenedBF16(Contraction &c, unsigned input) {
 }
 
 bool rlx::multipliesWords(const CPUTarget &target) {
-  return target.architecture == "x86_64" &&
-         (target.vectorBits == 128 ||
-          target.has(target.vectorBits == 256 ? "avx2" : "avx512bw"));
+  return target.vectorBits == 128 ||
+         target.has(target.vectorBits == 256 ? "avx2" : "avx512bw");
+}
+
+bool rlx::prefersSignedBytes(const CPUTarget &target) {
+  return target.has("neon");
 }
 
 bool rlx::multipliesPairs(const CPUTarget &target) {
@@ -47,10 +50,11 @@ std::optional<DepthGroup> DepthGroup::find(ContractionNest &product,
     return std::nullopt;
   DepthGroup group;
   const Shape &strides = product.getColumnAccess().strides;
-  if (target.has("avx512bf16") && isWidenedBF16(c, 0) && isWidenedBF16(c, 1) &&
-      depth % 2 == 0 &&
+  if ((target.has("avx512bf16") || target.has("bf16")) && isWidenedBF16(c, 0) &&
+      isWidenedBF16(c, 1) && depth % 2 == 0 &&
       (strides[c.depthLoop].is(1) || strides[c.columnLoop].is(1))) {
-    group.instruction = Instruction::FloatDot;
+    group.instruction =
+        target.has("neon") ? Instruction::NeonFloatDot : Instruction::FloatDot;
     return group;
   }
 
@@ -58,10 +62,16 @@ std::optional<DepthGroup> DepthGroup::find(ContractionNest &product,
             *column = findExtension(c, c.columnInput);
   if (!multipliesWords(target) || !row || !column ||
       !getElementTypeOrSelf(c.op.getType(0)).isInteger(32) ||
-      depth % kBytes != 0)
+      depth % group.getSize() != 0)
     return std::nullopt;
   group.isRowUnsigned = isa<arith::ExtUIOp>(row);
   group.isColumnUnsigned = isa<arith::ExtUIOp>(column);
+  if (!group.isRowUnsigned && !group.isColumnUnsigned) {
+    if (target.has("i8mm") && depth % 8 == 0)
+      group.instruction = Instruction::NeonMatrix;
+    else if (target.has("dotprod"))
+      group.instruction = Instruction::NeonDot;
+  }
   if (group.isRowUnsigned == group.isColumnUnsigned)
     return group;
   if (multipliesQuads(target))
@@ -97,7 +107,27 @@ static Value callIntrinsic(KernelBuilder &b, std::array<StringRef, 3> names,
       .getResult(0);
 }
 
-Value rlx::multiplyWords(KernelBuilder &b, Value x, Value y) {
+static Value callNeon(KernelBuilder &b, StringRef name, ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(
+             b, operands[0].getType(),
+             b.getStringAttr("llvm.aarch64.neon." + name), operands)
+      .getResult(0);
+}
+
+Value rlx::multiplyWords(CPUBuilder &b, Value x, Value y) {
+  if (b.getTarget().has("neon")) {
+    auto widen = [&](Value words, int64_t first) -> Value {
+      return arith::ExtSIOp::create(
+          b, getTypeAs(x, 32),
+          vector::ShuffleOp::create(
+              b, words, words, llvm::to_vector(llvm::seq(first, first + 4))));
+    };
+    auto multiply = [&](int64_t first) -> Value {
+      Value factor = widen(x, first);
+      return arith::MulIOp::create(b, factor, widen(y, first));
+    };
+    return callNeon(b, "addp", {multiply(0), multiply(4)});
+  }
   return callIntrinsic(
       b, {"sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"}, 32, {x, y});
 }
@@ -115,14 +145,14 @@ static Value multiplyPairs(KernelBuilder &b, Value unsignedBytes,
       16, {unsignedBytes, signedBytes});
 }
 
-static Value addPairs(KernelBuilder &b, Value words) {
+static Value addPairs(CPUBuilder &b, Value words) {
   return multiplyWords(b, words, splatWords(b, words, 1));
 }
 
-SmallVector<Value, 2> DepthGroup::split(KernelBuilder &b, Value groups,
-                                        bool isRow) const {
+DepthGroup::Parts DepthGroup::split(KernelBuilder &b, Value groups,
+                                    bool isRow) const {
   auto type = cast<VectorType>(groups.getType());
-  if (instruction == Instruction::FloatDot)
+  if (flushesSubnormals())
     return {LLVM::BitcastOp::create(
         b, VectorType::get(type.getNumElements() * 2, b.getBF16Type()),
         groups)};
@@ -148,7 +178,7 @@ SmallVector<Value, 2> DepthGroup::split(KernelBuilder &b, Value groups,
   return {takeHigh(arith::ShLIOp::create(b, words, eight)), takeHigh(words)};
 }
 
-Value DepthGroup::multiplyAdd(KernelBuilder &b, ArrayRef<Value> row,
+Value DepthGroup::multiplyAdd(CPUBuilder &b, ArrayRef<Value> row,
                               ArrayRef<Value> column, Value sum) const {
   if (instruction == Instruction::Words || instruction == Instruction::Floats) {
     for (auto [x, y] : llvm::zip_equal(row, column))
@@ -157,6 +187,13 @@ Value DepthGroup::multiplyAdd(KernelBuilder &b, ArrayRef<Value> row,
                 : vector::FMAOp::create(b, x, y, sum);
     return sum;
   }
+  if (isMatrix())
+    return callNeon(b, "smmla", {sum, row.front(), column.front()});
+  // Only the last factor can be a lane.
+  if (instruction == Instruction::NeonDot ||
+      instruction == Instruction::NeonFloatDot)
+    return callNeon(b, flushesSubnormals() ? "bfdot" : "sdot",
+                    {sum, column.front(), row.front()});
   if (instruction == Instruction::FloatDot)
     return LLVM::CallIntrinsicOp::create(
                b, sum.getType(),
@@ -172,6 +209,61 @@ Value DepthGroup::multiplyAdd(KernelBuilder &b, ArrayRef<Value> row,
         {"avx512.vpdpbusd.128", "avx512.vpdpbusd.256", "avx512.vpdpbusd.512"},
         32, {sum, unsignedBytes, signedBytes});
   return b.add(sum, addPairs(b, multiplyPairs(b, unsignedBytes, signedBytes)));
+}
+
+DepthGroup::Values
+DepthGroup::takeStep(CPUBuilder &b, ArrayRef<View> rows, const View &panel,
+                     int64_t width, ValueRange sums,
+                     function_ref<Parts(size_t)> getRow) const {
+  int64_t lanes = b.getTarget().getLanes(panel.elementType);
+  auto loadColumns = [&](int64_t first) {
+    return split(b, b.load(panel.advancedBy(first), 1, {lanes}),
+                 /*isRow=*/false);
+  };
+  Values after;
+  if (isMatrix()) {
+    // The pairs of rows are few and stay in registers, while the columns pass.
+    SmallVector<Parts> pairs;
+    for (size_t i = 0; i < rows.size(); i += 2) {
+      Values both{b.load(rows[i]),
+                  b.load(rows[std::min(i + 1, rows.size() - 1)])};
+      pairs.push_back(split(b,
+                            vector::FromElementsOp::create(
+                                b, b.getVectorType(panel.elementType, 2), both),
+                            /*isRow=*/true));
+    }
+    for (int64_t first = 0; first < width; first += lanes) {
+      Parts columns = loadColumns(first);
+      for (const Parts &pair : pairs)
+        after.push_back(multiplyAdd(b, pair, columns, sums[after.size()]));
+    }
+    return after;
+  }
+  SmallVector<Parts> columns;
+  for (int64_t first = 0; first < width; first += lanes)
+    columns.push_back(loadColumns(first));
+  for (auto [i, row] : llvm::enumerate(rows)) {
+    Parts factor =
+        getRow ? getRow(i) : split(b, b.load(row, 0, {lanes}), /*isRow=*/true);
+    for (const Parts &vector : columns)
+      after.push_back(multiplyAdd(b, factor, vector, sums[after.size()]));
+  }
+  return after;
+}
+
+DepthGroup::Values DepthGroup::arrange(CPUBuilder &b, ValueRange sums,
+                                       int64_t rows) const {
+  if (!isMatrix())
+    return sums;
+  int64_t pairs = (rows + 1) / 2;
+  Values arranged;
+  for (int64_t row : llvm::seq(rows))
+    for (int64_t i = row / 2, lane = row % 2 * 2; i < std::ssize(sums);
+         i += 2 * pairs)
+      arranged.push_back(vector::ShuffleOp::create(
+          b, sums[i], sums[i + pairs],
+          ArrayRef<int64_t>{lane, lane + 1, lane + 4, lane + 5}));
+  return arranged;
 }
 
 DepthGroup DepthGroup::getFallback() const {

@@ -5,18 +5,6 @@
 using namespace mlir;
 using namespace mlir::rlx;
 
-/// The cycles of one step along the depth, on a core that starts two loads and
-/// two multiply-adds per cycle, the latter with a latency of four.
-static double getStepCycles(int64_t rows, int64_t vectors,
-                            int64_t multiplications) {
-  if (rows == 0)
-    return 0;
-  auto loads = static_cast<double>(rows + vectors);
-  auto products = static_cast<double>(rows * vectors * multiplications);
-  // Not every load hits the first-level cache, so fewer are always better.
-  return std::max({products / 2, loads / 2, 4.0}) + loads / 8;
-}
-
 Index rlx::countRowBlocks(Index rows, int64_t most, int64_t cores) {
   // Each block reads all of the column operand, which must arrive in time.
   constexpr int64_t fewest = 48;
@@ -39,6 +27,8 @@ public:
   Index ownRows = 1;
 
 private:
+  double getStepCycles(int64_t rows, int64_t vectors) const;
+
   /// A dynamic extent is taken to be large, and to favour no tile.
   static constexpr int64_t kNeutralExtent = int64_t{840} * 64;
 
@@ -69,6 +59,22 @@ TileSearch::TileSearch(Contraction &contraction, const CPUTarget &target,
   }
 }
 
+/// The cycles of one step along the depth, on a core that starts two loads and
+/// two multiply-adds per cycle, the latter with a latency of four.
+double TileSearch::getStepCycles(int64_t rows, int64_t vectors) const {
+  if (rows == 0)
+    return 0;
+  auto loads = static_cast<double>(rows + vectors);
+  auto products = static_cast<double>(
+      rows * vectors * (group ? group->getNumMultiplications() : 1));
+  // Joining two rows takes a multiplier's turn, and costs more than any load.
+  if (int64_t pairs = (rows + 1) / 2; group && group->isMatrix())
+    return std::max(static_cast<double>(pairs * (2 * vectors + 1)) / 2, 4.0) +
+           static_cast<double>(vectors) / 8;
+  // Not every load hits the first-level cache, so fewer are always better.
+  return std::max({products / 2, loads / 2, 4.0}) + loads / 8;
+}
+
 MatmulTile TileSearch::find(Index allRows, int64_t fewest, int64_t most) const {
   int64_t m = std::max<int64_t>(allRows.getStaticOr(kNeutralExtent), 1);
   int64_t blocks = countRowBlocks(m, rowBlock, target.numCores).getStatic();
@@ -81,12 +87,11 @@ MatmulTile TileSearch::find(Index allRows, int64_t fewest, int64_t most) const {
       (max(allRows, MatmulTile::kRowsPerFetch) * products).getStaticOr(0) >=
           minSharedProducts;
 
-  int64_t multiplications = group ? group->getNumMultiplications() : 1;
   MatmulTile best{1, 1, lanes, group};
   double bestCycles = std::numeric_limits<double>::infinity();
   for (int64_t vectors = fewest; vectors <= most; ++vectors)
     for (int64_t rows = 1; rows <= std::min(m, MatmulTile::kMaxRows); ++rows) {
-      if (MatmulTile{rows, vectors, lanes, group}.countRegisters() >
+      if (MatmulTile{rows, vectors, lanes, group}.countRegisters(target) >
           target.numVectorRegisters)
         break;
       int64_t fullTiles = m / rows,
@@ -96,10 +101,10 @@ MatmulTile TileSearch::find(Index allRows, int64_t fewest, int64_t most) const {
       double waiting =
           static_cast<double>(llvm::alignTo(items, target.numCores)) /
           static_cast<double>(items);
-      double cycles = static_cast<double>(panels) * (isShared ? waiting : 1) *
-                      (static_cast<double>(fullTiles) *
-                           getStepCycles(rows, vectors, multiplications) +
-                       getStepCycles(m % rows, vectors, multiplications));
+      double cycles =
+          static_cast<double>(panels) * (isShared ? waiting : 1) *
+          (static_cast<double>(fullTiles) * getStepCycles(rows, vectors) +
+           getStepCycles(m % rows, vectors));
       // Two panels that share a line both fetch it.
       constexpr double splitLinePenalty = 1.05;
       if (copiesRows &&

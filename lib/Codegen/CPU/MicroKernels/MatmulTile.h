@@ -31,9 +31,14 @@ struct MatmulTile {
                            int64_t rowBlock, bool copiesRows,
                            std::optional<DepthGroup> group, bool isKept);
 
-  /// The sums, a row of the panel if it is used again, and one broadcast.
-  int64_t countRegisters() const {
-    int64_t factors = (rows > 1 ? vectors : 1) + 1;
+  /// The sums, a row of the panel if it is used again, and one broadcast or a
+  /// run of each row.
+  int64_t countRegisters(const CPUTarget &target) const {
+    // Two columns are in use while the next two are loaded.
+    if (int64_t pairs = (rows + 1) / 2; group && group->isMatrix())
+      return pairs * (2 * vectors + 1) + 4;
+    int64_t factors =
+        (rows > 1 ? vectors : 1) + (target.multipliesByLane() ? rows + 1 : 1);
     return rows * vectors +
            (group ? factors * group->getNumParts() + group->getNumTemporaries()
                   : factors);

@@ -1,6 +1,7 @@
 #include "../Kernels/MatrixUnit.h"
 
 #include "rlx/Codegen/GPU/GPUTarget.h"
+#include "rlx/Codegen/LLVM/Link.h"
 
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
@@ -8,10 +9,9 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Target/LLVM/ROCDL/Target.h"
+#include "mlir/Target/LLVM/ROCDL/Utils.h"
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Program.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
@@ -19,23 +19,23 @@ namespace fs = llvm::sys::fs;
 
 namespace {
 
-/// 16x16x16 on a wave: MFMA if that has 64 lanes, and WMMA if 32.
+/// 16 rows by 16 columns on a wave: MFMA if that has 64 lanes, and WMMA if 32.
 struct MatrixCore final : MatrixUnit {
-  MatrixCore(Type type, bool isMFMA)
+  MatrixCore(Type type, bool isMFMA, int64_t depth)
       : MatrixUnit({.factorType = type,
-                    .sumType = Float32Type::get(type.getContext()),
+                    .sumType = getSumType(type),
                     .rows = 16,
                     .columns = 16,
-                    .depth = 16,
-                    .run = isMFMA ? 4 : 16,
-                    .tileDepth = 32,
-                    .pitch = 40}),
+                    .depth = depth,
+                    .run = isMFMA ? depth / 4 : depth,
+                    .tileDepth = 2 * depth,
+                    .pitch = 2 * depth + 16 / exec::getElementSize(type)}),
         isMFMA(isMFMA) {}
 
   /// For WMMA both halves of the wave give the whole of both factors.
   Share getShare(Index lane) const override {
     Index line = lane % 16, part = lane / 16;
-    Share share{{line}, line, isMFMA ? part * 4 : 0};
+    Share share{{line}, line, isMFMA ? part * layout.run : 0};
     for (int64_t i : llvm::seq<int64_t>(isMFMA ? 4 : 8))
       share.sums.emplace_back(isMFMA ? part * 4 + i : part + 2 * i, line);
     return share;
@@ -46,10 +46,18 @@ struct MatrixCore final : MatrixUnit {
     Type type = b.getVectorType(layout.sumType, std::ssize(sums));
     Values operands{rows[0], column,
                     vector::FromElementsOp::create(b, type, sums)};
+    bool isBytes = layout.factorType.isInteger();
+    Type words = isMFMA ? b.getIntegerType(8 * layout.run)
+                        : b.getVectorType(b.getI32Type(), layout.run / 4);
+    for (Value &factor : MutableArrayRef(operands).take_front(isBytes ? 2 : 0))
+      factor = LLVM::BitcastOp::create(b, words, factor);
     // No broadcast between blocks or lanes.
     if (isMFMA)
       operands.append(3, LLVM::ConstantOp::create(b, b.getI32IntegerAttr(0)));
     OperationState state(b.getLoc(), getInstruction(), operands, type);
+    if (isBytes && !isMFMA)
+      for (StringRef sign : {"signA", "signB"})
+        state.addAttribute(sign, b.getBoolAttr(true));
     Value all = static_cast<OpBuilder &>(b).create(state)->getResult(0);
     return llvm::map_to_vector(llvm::seq<int64_t>(sums.size()),
                                [&](int64_t i) -> Value {
@@ -59,6 +67,10 @@ struct MatrixCore final : MatrixUnit {
 
   StringRef getInstruction() const {
     using namespace ROCDL;
+    if (layout.factorType.isInteger())
+      return !isMFMA              ? wmma_i32_16x16x16_iu8::getOperationName()
+             : layout.depth == 16 ? mfma_i32_16x16x16i8::getOperationName()
+                                  : mfma_i32_16x16x32_i8::getOperationName();
     if (layout.factorType.isF16())
       return isMFMA ? mfma_f32_16x16x16f16::getOperationName()
                     : wmma_f32_16x16x16_f16::getOperationName();
@@ -75,7 +87,8 @@ struct AMDTarget final : GPUTarget {
     // number below 6e-5.
     if (chip == "gfx90a" && type.isF16())
       return MatrixUnit::getScalar(type, warpSize);
-    return std::make_unique<MatrixCore>(type, warpSize == 64);
+    return std::make_unique<MatrixCore>(
+        type, warpSize == 64, chip == "gfx942" && type.isInteger() ? 32 : 16);
   }
 
   void addLowering(OpPassManager &pm) const override {
@@ -118,34 +131,12 @@ static void protectByteProducts(Operation *kernels) {
 FailureOr<std::string> AMDTarget::assemble(Operation *kernels,
                                            bool asText) const {
   MLIRContext *context = kernels->getContext();
-  auto fail = [&](const Twine &reason) {
-    return LogicalResult(emitError(UnknownLoc::get(context))
-                         << "the ROCm target is off, since " << reason);
-  };
   std::optional<std::string> libraries = findDeviceLibraries();
   if (!libraries)
-    return fail("there is no amdgcn/bitcode/ocml.bc; install rocm-device-libs, "
-                "or set ROCM_PATH");
-  auto linker = llvm::sys::findProgramByName("ld.lld", {RLX_LLVM_TOOLS_DIR});
-  if (!linker)
-    linker = llvm::sys::findProgramByName("ld.lld");
-  if (!linker)
-    return fail("ld.lld is not installed");
-
-  // Upstream looks for both in one tree, as AMD's own packages have them.
-  SmallString<128> toolkit, absolute(*libraries);
-  std::error_code error = fs::createUniqueDirectory("rlx", toolkit);
-  if (error)
-    return fail("there is no temporary folder: " + error.message());
-  llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(toolkit); });
-  for (std::error_code step :
-       {fs::make_absolute(absolute),
-        fs::create_directories(toolkit + "/llvm/bin"),
-        fs::create_link(*linker, toolkit + "/llvm/bin/ld.lld"),
-        fs::create_link(absolute + "/amdgcn", toolkit + "/amdgcn")})
-    if (step)
-      return fail("the temporary folder cannot be written: " + step.message());
-
+    return LogicalResult(
+        emitError(UnknownLoc::get(context))
+        << "the ROCm target is off, since there is no amdgcn/bitcode/ocml.bc; "
+           "install rocm-device-libs, or set ROCM_PATH");
   protectByteProducts(kernels);
   Builder b(context);
   auto flags = b.getDictionaryAttr(
@@ -153,10 +144,22 @@ FailureOr<std::string> AMDTarget::assemble(Operation *kernels,
           ? SmallVector<NamedAttribute>()
           : SmallVector<NamedAttribute>{{"no_wave64", b.getUnitAttr()}});
   // Version 5 of the code object is the latest that ROCm 5 loads.
-  return serialize(kernels,
-                   ROCDL::ROCDLTargetAttr::get(context, 3, "amdgcn-amd-amdhsa",
-                                               chip, "", "500", flags),
-                   toolkit, asText);
+  auto target = ROCDL::ROCDLTargetAttr::get(context, 3, "amdgcn-amd-amdhsa",
+                                            chip, "", "500", flags);
+  // For a binary, upstream would start a linker from AMD's toolkit.
+  FailureOr<std::string> text =
+      serialize(kernels, target, *libraries, /*asText=*/true);
+  if (asText || failed(text))
+    return text;
+  std::shared_lock lock(getLLVMOptionsMutex());
+  FailureOr<SmallVector<char, 0>> object = ROCDL::assembleIsa(
+      StringRef(*text).rtrim('\0'), target.getTriple(), chip,
+      target.getFeatures(), [&] { return emitError(kernels->getLoc()); });
+  lock.unlock();
+  if (failed(object))
+    return failure();
+  return linkObjects(SmallString<0>(object->begin(), object->end()), "amdgcn",
+                     kernels->getLoc());
 }
 
 namespace {

@@ -5,7 +5,6 @@
 #include "Generators.h"
 #include "TileProduct.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -18,11 +17,13 @@ static constexpr int64_t kTeam = kUsualThreads / kQueries, kRun = kKeys / kTeam;
 
 namespace {
 
-/// Both kernels are laid out for blocks of the usual size.
+/// All the kernels are laid out for blocks of the usual size.
 struct HeadSchedule {
   static HeadSchedule choose(GPUBuilder &b);
   void describe(ScheduleFields &fields, GPUBuilder &b);
 
+  /// Up to so many queries each have `splits` blocks, which share the keys.
+  int64_t loneQueries = 0, splits = 1;
   bool usesGroups = false;
   /// Without those, a block makes so many of the result's channels. Wider
   /// values are cut up, and each block computes the scores again.
@@ -40,6 +41,7 @@ private:
   Values updateSoftmax(Index firstKey, Value top, Value total);
   Values addKeys(Index firstKey, Index firstChannel, ValueRange state);
   void setFactor(Value factor);
+  Factor widen(Factor factor);
 
   Index firstQuery;
   int64_t width;
@@ -56,14 +58,23 @@ private:
 AttentionBlock::AttentionBlock(const AttentionHead &head, Index firstQuery,
                                int64_t width)
     : AttentionHead(head), firstQuery(firstQuery), width(width),
-      unit(b.getMatrixUnit(q.elementType)), scoring(b, *unit, kQueries, kKeys),
-      weighing(b, *unit, kQueries, width),
+      unit(b.getMatrixUnit(q.elementType, b.getF32Type())),
+      scoring(b, *unit, kQueries, kKeys), weighing(b, *unit, kQueries, width),
       factors(b.allocateShared(b.getF32Type(), kQueries)),
       scores(b.allocateShared(b.getF32Type(), {kQueries, kKeys}, kKeys + 4)),
       weights(b.allocateShared(q.elementType, {kQueries, kKeys},
                                kKeys + unit->layout.pitch -
                                    unit->layout.tileDepth)),
       ownRow(b.getThread() / kTeam), ownColumn(b.getThread() % kTeam * kRun) {}
+
+/// A cache may have shorter floats than the queries.
+Factor AttentionBlock::widen(Factor factor) {
+  if (Type type = factor.view.elementType; type != q.elementType)
+    factor.convert = [this, type](Value run, int64_t) {
+      return b.widen(run, type);
+    };
+  return factor;
+}
 
 void AttentionBlock::setFactor(Value factor) {
   b.ifLess(ownColumn, 1, [&] { b.store(factor, factors.at(ownRow)); });
@@ -74,11 +85,7 @@ void AttentionBlock::setFactor(Value factor) {
 /// of this thread's weights.
 Values AttentionBlock::updateSoftmax(Index firstKey, Value previous,
                                      Value total) {
-  // A NaN is passed over here, and comes through `exp`.
-  auto higher = [&](Value top, Value x) {
-    return select(arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, x, top),
-                  x, top);
-  };
+  auto higher = [&](Value top, Value x) { return getHigher(top, x); };
   Value products = b.load(scores.at({ownRow, ownColumn}), 1, {kRun}),
         top = previous;
   Values run;
@@ -89,13 +96,10 @@ Values AttentionBlock::updateSoftmax(Index firstKey, Value previous,
   }
   top = b.reduceOverTeam(top, kTeam, higher);
   Value shift = getShift(top);
-  auto weigh = [&](Value score) -> Value {
-    return math::ExpOp::create(b, arith::SubFOp::create(b, score, shift));
-  };
-  Value factor = weigh(previous);
+  Value factor = weigh(previous, shift);
   total = multiply(total, factor);
   for (Value &score : run)
-    total = b.add(total, score = weigh(score));
+    total = b.add(total, score = weigh(score, shift));
   b.store(
       narrow(vector::FromElementsOp::create(b, products.getType(), run), kRun),
       weights.at({ownRow, ownColumn}), 1, {kRun});
@@ -107,14 +111,14 @@ Values AttentionBlock::updateSoftmax(Index firstKey, Value previous,
 Values AttentionBlock::addKeys(Index firstKey, Index firstChannel,
                                ValueRange state) {
   Values products = scoring.multiply(Factor::get(q, 2, 3, firstQuery),
-                                     Factor::get(k, 2, 3, firstKey));
+                                     widen(Factor::get(k, 2, 3, firstKey)));
   for (auto [product, position] :
        llvm::zip_equal(products, scoring.getPositions()))
     b.store(product, scores.at({position.first, position.second}));
 
   int64_t depth = unit->layout.tileDepth;
   // With short stretches, ptxas spills a register for 128 channels on sm_80.
-  TileLoader loader(b, *unit, Factor::get(v, 3, 2, firstChannel), width,
+  TileLoader loader(b, *unit, widen(Factor::get(v, 3, 2, firstChannel)), width,
                     /*maxStretch=*/INT64_MAX);
   SmallVector<View, 0> values;
   for (int64_t key = 0; key < kKeys; key += depth)
@@ -157,7 +161,7 @@ void AttentionBlock::emit(Index firstChannel) {
       });
 }
 
-static constexpr int64_t kMinChannels = 32, kMaxChannels = 128;
+static constexpr int64_t kMinChannels = 32, kMaxChannels = 128, kMaxSplits = 64;
 
 static SmallVector<View, 0> getOperands(GPUBuilder &b) {
   return b.getViews(cast<exec::AttentionOp>(b.getKernel().root));
@@ -165,24 +169,46 @@ static SmallVector<View, 0> getOperands(GPUBuilder &b) {
 
 HeadSchedule HeadSchedule::choose(GPUBuilder &b) {
   SmallVector<View, 0> operands = getOperands(b);
-  return {b.hasWarpGroups() && suitsGroupAttention(operands),
-          std::clamp<int64_t>(
-              llvm::PowerOf2Ceil(operands.back().sizes[3].getStatic()),
-              kMinChannels, kMaxChannels)};
+  Shape sizes = operands.back().sizes;
+  HeadSchedule schedule{
+      .usesGroups = b.hasWarpGroups() && suitsGroupAttention(operands),
+      .channels = std::clamp<int64_t>(llvm::PowerOf2Ceil(sizes[3].getStatic()),
+                                      kMinChannels, kMaxChannels)};
+  constexpr int64_t fewQueries = 7, typicalKeys = 4096, minKeys = 256;
+  if (sizes[2].getStaticOr(1) > fewQueries || !suitsLoneQueries(operands))
+    return schedule;
+  schedule.loneQueries = fewQueries;
+  Index threads = kUsualThreads;
+  for (Index extent : llvm::drop_end(sizes))
+    threads = threads * extent.getStaticOr(1);
+  int64_t most = std::min(
+      operands[1].sizes[2].getStaticOr(typicalKeys) / minKeys, kMaxSplits);
+  while (2 * schedule.splits <= most &&
+         threads.getStatic() < kEnoughThreads / schedule.splits)
+    schedule.splits *= 2;
+  return schedule;
 }
 
 void HeadSchedule::describe(ScheduleFields &fields, GPUBuilder &b) {
+  SmallVector<View, 0> operands = getOperands(b);
+  fields.add("lone_queries", loneQueries, 0,
+             suitsLoneQueries(operands) ? kQueries : 0);
+  if (loneQueries != 0)
+    fields.addPowerOfTwo("splits", splits, 1, kMaxSplits);
+  if (loneQueries != 0 &&
+      operands[0].sizes[2].getStaticOr(INT64_MAX) <= loneQueries)
+    return;
   fields.add("warp_groups", usesGroups);
   if (usesGroups)
-    fields.require(b.hasWarpGroups() && suitsGroupAttention(getOperands(b)),
+    fields.require(b.hasWarpGroups() && suitsGroupAttention(operands),
                    "the chip has no warp groups for these operands");
   else
     fields.addPowerOfTwo("channels", channels, kMinChannels, kMaxChannels);
 }
 
-static void generateAttention(GPUBuilder &b, const HeadSchedule &schedule) {
-  auto op = cast<exec::AttentionOp>(b.getKernel().root);
-  SmallVector<View, 0> operands = b.getViews(op);
+static void generateTiles(GPUBuilder &b, exec::AttentionOp op,
+                          ArrayRef<View> operands,
+                          const HeadSchedule &schedule) {
   if (schedule.usesGroups)
     return generateGroupAttention(b, op, operands);
 
@@ -196,6 +222,16 @@ static void generateAttention(GPUBuilder &b, const HeadSchedule &schedule) {
                    position[2] * kQueries, width)
         .emit(position[3] * width);
   });
+}
+
+static void generateAttention(GPUBuilder &b, const HeadSchedule &schedule) {
+  auto op = cast<exec::AttentionOp>(b.getKernel().root);
+  SmallVector<View, 0> operands = b.getViews(op);
+  auto tiles = [&] { generateTiles(b, op, operands, schedule); };
+  if (schedule.loneQueries == 0)
+    return tiles();
+  b.ifLess(schedule.loneQueries, operands[0].sizes[2], tiles,
+           [&] { generateLoneQueries(b, op, operands, schedule.splits); });
 }
 
 void rlx::addAttentionKernel(GPUKernels &kinds) {

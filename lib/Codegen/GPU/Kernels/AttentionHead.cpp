@@ -29,6 +29,15 @@ Value AttentionHead::multiply(Value x, Value y) {
   return arith::MulFOp::create(b, x, y);
 }
 
+Value AttentionHead::getHigher(Value top, Value x) {
+  return select(arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, x, top), x,
+                top);
+}
+
+Value AttentionHead::weigh(Value score, Value shift) {
+  return math::ExpOp::create(b, arith::SubFOp::create(b, score, shift));
+}
+
 Value AttentionHead::equals(Value x, double y) {
   return arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, x, constant(y));
 }

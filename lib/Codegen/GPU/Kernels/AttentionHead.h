@@ -1,7 +1,7 @@
 #ifndef RLX_LIB_CODEGEN_GPU_KERNELS_ATTENTIONHEAD_H
 #define RLX_LIB_CODEGEN_GPU_KERNELS_ATTENTIONHEAD_H
 
-// The rules of attention that both of the GPU's attention kernels follow.
+// The rules of attention that all of the GPU's attention kernels follow.
 
 #include "GPUBuilder.h"
 
@@ -18,6 +18,9 @@ protected:
   Value constant(double value);
   Value select(Value condition, Value x, Value y);
   Value multiply(Value x, Value y);
+  /// A NaN in `x` is passed over, and comes through `weigh`.
+  Value getHigher(Value top, Value x);
+  Value weigh(Value score, Value shift);
   /// From `f32` to the type of the operands.
   Value narrow(Value x, int64_t lanes);
 

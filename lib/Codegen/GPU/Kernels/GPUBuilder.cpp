@@ -33,10 +33,10 @@ int64_t rlx::getKnownDivisor(Index index, int64_t limit) {
                           : getDivisor(index.getDynamic(), limit);
 }
 
-std::unique_ptr<MatrixUnit> GPUBuilder::getMatrixUnit(Type type) const {
-  return type.isF16() || type.isBF16()
-             ? target.getMatrixUnit(type)
-             : MatrixUnit::getScalar(type, target.warpSize);
+std::unique_ptr<MatrixUnit> GPUBuilder::getMatrixUnit(Type type,
+                                                      Type sumType) const {
+  return type != sumType ? target.getMatrixUnit(type)
+                         : MatrixUnit::getScalar(type, target.warpSize);
 }
 
 /// Chips have an instruction for it, or else LLVM needs no library.
@@ -120,25 +120,62 @@ Value GPUBuilder::exchange(Value value, int64_t mask) {
   return bitcast(bits, type);
 }
 
-Value GPUBuilder::reduceOverTeam(Value value, int64_t size,
-                                 function_ref<Value(Value, Value)> combine) {
-  for (int64_t mask = 1; mask < std::min(size, target.warpSize); mask *= 2)
-    value = combine(value, exchange(value, mask));
-  if (size <= target.warpSize)
-    return value;
+GPUBuilder::Values
+GPUBuilder::reduceOverTeam(ValueRange given, int64_t size, int64_t stride,
+                           function_ref<Value(Value, Value)> combine) {
+  int64_t warp = target.warpSize, span = size * stride;
+  Values values(given);
+  for (int64_t mask = stride; mask < std::min(span, warp); mask *= 2)
+    for (Value &value : values)
+      value = combine(value, exchange(value, mask));
+  if (span <= warp || size == 1)
+    return values;
 
-  int64_t warps = size / target.warpSize;
-  View parts = allocateShared(value.getType(), blockThreads / target.warpSize);
-  ifLess(thread % target.warpSize, 1,
-         [&] { store(value, parts.at(thread / target.warpSize)); });
+  // Each warp now has a value for each of so many teams.
+  int64_t distinct = std::min(stride, warp), spacing = std::max(stride, warp);
+  View parts =
+      allocateShared(values.front().getType(),
+                     {std::ssize(values), blockThreads / warp * distinct});
+  auto getSlot = [&](Index member) {
+    return member / warp * distinct + member % distinct;
+  };
+  ifLess(thread % warp, distinct, [&] {
+    for (auto [i, value] : llvm::enumerate(values))
+      store(value, parts.at({i, getSlot(thread)}));
+  });
   barrier();
-  Index first = thread / size * warps;
-  value = load(parts.at(first));
-  for (int64_t warp : llvm::seq<int64_t>(1, warps))
-    value = combine(value, load(parts.at(first + warp)));
+  Index first = getSlot(thread / span * span + thread % stride);
+  for (auto [i, value] : llvm::enumerate(values)) {
+    value = load(parts.at({i, first}));
+    for (int64_t member = spacing; member < span; member += spacing)
+      value = combine(value, load(parts.at({i, first + getSlot(member)})));
+  }
   barrier();
   freeShared(parts);
-  return value;
+  return values;
+}
+
+GPUBuilder::Values GPUBuilder::unpack(Value run) {
+  auto type = dyn_cast<VectorType>(run.getType());
+  if (!type)
+    return {run};
+  return llvm::map_to_vector(llvm::seq(type.getNumElements()),
+                             [&](int64_t i) -> Value {
+                               return vector::ExtractOp::create(*this, run, i);
+                             });
+}
+
+Value GPUBuilder::addLanes(Value run) {
+  Values lanes = unpack(run);
+  for (Value lane : llvm::drop_begin(lanes))
+    lanes.front() = add(lanes.front(), lane);
+  return lanes.front();
+}
+
+Value GPUBuilder::multiplyAdd(Value x, Value y, Value sum) {
+  if (getElementTypeOrSelf(sum).isInteger())
+    return add(sum, arith::MulIOp::create(*this, x, y));
+  return LLVM::FMAOp::create(*this, x, y, sum);
 }
 
 //===----------------------------------------------------------------------===//

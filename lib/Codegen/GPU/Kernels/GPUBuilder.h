@@ -19,6 +19,9 @@ constexpr int64_t kMaxThreads = 1024;
 /// The widest access of a thread.
 constexpr int64_t kAccessBytes = RLX_GPU_ALIGNMENT;
 
+/// With so many threads a launch keeps a large GPU's memory busy.
+constexpr int64_t kEnoughThreads = 1 << 16;
+
 /// The largest power of two, up to `limit`, that is known to divide `index`.
 int64_t getKnownDivisor(Index index, int64_t limit);
 
@@ -29,8 +32,8 @@ public:
   GPUBuilder(func::FuncOp source, const GPUTarget &target)
       : KernelBuilder(source), target(target) {}
 
-  /// The best way to multiply matrices of `type`.
-  std::unique_ptr<MatrixUnit> getMatrixUnit(Type type) const;
+  /// The best way to sum products of `type` in `sumType`.
+  std::unique_ptr<MatrixUnit> getMatrixUnit(Type type, Type sumType) const;
   int64_t getWarpSize() const { return target.warpSize; }
   bool hasWarpGroups() const { return target.hasWarpGroups; }
   const GPUTarget &getTarget() const { return target; }
@@ -55,7 +58,17 @@ public:
   /// Combines `value` over each `size` neighbouring threads, and gives them all
   /// the result. `size` is a power of two. The whole block has to do this.
   Value reduceOverTeam(Value value, int64_t size,
-                       function_ref<Value(Value, Value)> combine);
+                       function_ref<Value(Value, Value)> combine) {
+    return reduceOverTeam(ValueRange(value), size, 1, combine).front();
+  }
+  /// Likewise for scalars of one type, and a team whose members are `stride`
+  /// threads apart.
+  Values reduceOverTeam(ValueRange values, int64_t size, int64_t stride,
+                        function_ref<Value(Value, Value)> combine);
+  Values addOverTeam(ValueRange values, int64_t size, int64_t stride) {
+    return reduceOverTeam(values, size, stride,
+                          [&](Value x, Value y) { return add(x, y); });
+  }
 
   /// Row-major shared memory, whose last axis is padded to `pitch`.
   View allocateShared(Type elementType, ArrayRef<int64_t> sizes,
@@ -73,12 +86,21 @@ public:
   using KernelBuilder::getAddress;
   Value isLess(Index a, Index b);
 
+  /// From the lanes of a run to scalars, and back.
+  Values unpack(Value run);
+  Value pack(int64_t count, function_ref<Value(int64_t)> getElement);
+  Value pack(ValueRange elements) {
+    return pack(std::ssize(elements), [&](int64_t i) { return elements[i]; });
+  }
+  Value addLanes(Value run);
+  /// Of integers or floats.
+  Value multiplyAdd(Value x, Value y, Value sum);
+
 private:
   Value roundToBF16(Value floats, int64_t lanes) override;
 
   /// The `value` of the lane whose number differs by the bits of `mask`.
   Value exchange(Value value, int64_t mask);
-  Value pack(int64_t count, function_ref<Value(int64_t)> getElement);
 
   const GPUTarget &target;
   Index thread;

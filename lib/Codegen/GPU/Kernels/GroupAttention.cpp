@@ -52,7 +52,7 @@ private:
   Tiles getValues(Index tile);
   void copyKeysAndValues(Index tile, Index end);
   Values computeScores(Index tile);
-  Value weigh(Value score, Value shift);
+  Value weighRoughly(Value score, Value shift);
   Values updateSoftmax(Values scores, State &state);
   Value narrowPair(ValueRange floats, size_t first);
   void storeResults(State state);
@@ -125,7 +125,7 @@ Values GroupAttention::computeScores(Index tile) {
 }
 
 /// The error of this exponential is far below that of rounding the weight.
-Value GroupAttention::weigh(Value score, Value shift) {
+Value GroupAttention::weighRoughly(Value score, Value shift) {
   double scale = scalesLate ? op.getScale().convertToFloat() : 1;
   Value exponent = arith::SubFOp::create(b, score, shift);
   exponent = multiply(exponent, constant(scale * std::numbers::log2e));
@@ -137,7 +137,7 @@ Value GroupAttention::weigh(Value score, Value shift) {
 
 /// Returns the weights.
 Values GroupAttention::updateSoftmax(Values scores, State &state) {
-  // A NaN is passed over here, and comes through `weigh`.
+  // A NaN is passed over here, and comes through `weighRoughly`.
   auto higher = [&](Value x, Value y) -> Value {
     return LLVM::MaxNumOp::create(b, x, y);
   };
@@ -148,12 +148,13 @@ Values GroupAttention::updateSoftmax(Values scores, State &state) {
        llvm::zip_equal(tops, state.tops, state.totals)) {
     top = b.reduceOverTeam(top, kTeam, higher);
     shifts.push_back(getShift(top));
-    factors.push_back(weigh(std::exchange(previous, top), shifts.back()));
+    factors.push_back(
+        weighRoughly(std::exchange(previous, top), shifts.back()));
     total = multiply(total, factors.back());
   }
   for (auto [i, score] : llvm::enumerate(scores)) {
     Value &total = state.totals[getOwnQuery(i)];
-    score = weigh(score, shifts[getOwnQuery(i)]);
+    score = weighRoughly(score, shifts[getOwnQuery(i)]);
     total = b.add(total, score);
   }
   for (auto [i, sum] : llvm::enumerate(state.sums))

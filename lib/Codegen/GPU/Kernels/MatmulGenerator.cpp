@@ -22,16 +22,17 @@ static std::pair<Index, Index> placeTile(Index number, Index rows,
   return {top + rest % height, rest / height};
 }
 
-static void generateMatmul(GPUBuilder &b, const TileSchedule &schedule) {
-  b.setBlockThreads(schedule.threads);
-  ContractionNest nests(b);
+/// It launches nothing if `isWanted` is 0.
+static void generateTiles(GPUBuilder &b, ContractionNest &nests,
+                          const TileSchedule &schedule, Index isWanted) {
   Contraction &c = nests.c;
   ArrayRef<Index> sizes = nests.nest.loopSizes;
   SmallVector<int64_t> rowLoops(c.rowLoops.begin(), c.rowLoops.end()),
       batchLoops(c.batchLoops.begin(), c.batchLoops.end()),
       depthLoops(c.tapLoops.begin(), c.tapLoops.end());
   depthLoops.push_back(c.depthLoop);
-  std::unique_ptr<MatrixUnit> unit = b.getMatrixUnit(getFactorType(c));
+  std::unique_ptr<MatrixUnit> unit =
+      b.getMatrixUnit(getFactorType(c), getElementTypeOrSelf(c.op.getType(0)));
   Type sumType = unit->layout.sumType;
 
   Shape rowSizes = pick(sizes, rowLoops), grid = pick(sizes, batchLoops);
@@ -46,8 +47,7 @@ static void generateMatmul(GPUBuilder &b, const TileSchedule &schedule) {
           8, kAccessBytes /
                  exec::getElementSize(nests.epilogue.getAccess().elementType)));
 
-  Index isTaken = offerToLibrary(b, nests, unit->layout.factorType);
-  b.launch(product(grid) * (1 - isTaken), [&](Index block) {
+  b.launch(product(grid) * isWanted, [&](Index block) {
     Shape tile = b.delinearize(block, grid), position(sizes.size(), 0);
     auto [tileRow, tileColumn] =
         placeTile(tile.pop_back_val(), tileRows, tileColumns);
@@ -65,7 +65,10 @@ static void generateMatmul(GPUBuilder &b, const TileSchedule &schedule) {
       factor.lineSizes.insert(factor.lineSizes.begin(), 1);
       factor.lineStrides.insert(factor.lineStrides.begin(), 0);
       if (unit->layout.factorType == sumType)
-        factor.converted = c.op.getBody()->getArgument(input);
+        factor.convert = [&, input](Value elements, int64_t count) {
+          return b.applyCasts(c.op.getBody()->getArgument(input), elements,
+                              count);
+        };
       return factor;
     };
     Factor rows = describe(1 - c.columnInput, rowLoops, top),
@@ -87,6 +90,17 @@ static void generateMatmul(GPUBuilder &b, const TileSchedule &schedule) {
     else
       emit(TileProduct(b, *unit, height, width));
   });
+}
+
+static void generateMatmul(GPUBuilder &b, const TileSchedule &schedule) {
+  b.setBlockThreads(schedule.threads);
+  ContractionNest nests(b);
+  Index isOurs = 1 - offerToLibrary(b, nests, getFactorType(nests.c));
+  auto tiles = [&] { generateTiles(b, nests, schedule, isOurs); };
+  if (schedule.loneRows == 0)
+    return tiles();
+  b.ifLess(schedule.loneRows, countSteps(nests, nests.c.rowLoops), tiles,
+           [&] { generateLoneRows(b, nests, schedule.team, isOurs); });
 }
 
 void rlx::addMatmulKernel(GPUKernels &kinds) {

@@ -1,18 +1,25 @@
 #include "MatmulSchedule.h"
 
+#include "Generators.h"
 #include "WarpGroup.h"
 
 using namespace mlir;
 using namespace mlir::rlx;
 
+Index rlx::countSteps(const ContractionNest &nests, ArrayRef<unsigned> loops) {
+  return product(
+      pick(nests.nest.loopSizes, llvm::to_vector_of<int64_t>(loops)));
+}
+
 /// Matrix instructions widen two factors of one short type by themselves.
 Type rlx::getFactorType(Contraction &c) {
   Type rows = getElementTypeOrSelf(c.getRowInput().get()),
        sums = getElementTypeOrSelf(c.op.getType(0));
-  bool isShort = (rows.isF16() || rows.isBF16()) && sums.isF32() &&
+  bool isShort = (rows.isF16() || rows.isBF16() || rows.isInteger(8)) &&
+                 sums == MatrixUnit::getSumType(rows) &&
                  rows == getElementTypeOrSelf(c.getColumnInput().get());
   return isShort && llvm::all_of(c.op.getBody()->getOps<CastOpInterface>(),
-                                 llvm::IsaPred<arith::ExtFOp>)
+                                 llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp>)
              ? rows
              : sums;
 }
@@ -66,21 +73,22 @@ static bool suitsWarpGroups(ContractionNest &nests, Type factorType) {
 }
 
 static bool mayUseGroups(GPUBuilder &b, ContractionNest &nests) {
-  return b.hasWarpGroups() &&
-         suitsWarpGroups(
-             nests, b.getMatrixUnit(getFactorType(nests.c))->layout.factorType);
+  return b.hasWarpGroups() && suitsWarpGroups(nests, getFactorType(nests.c));
 }
 
 TileSchedule TileSchedule::choose(GPUBuilder &b) {
   ContractionNest nests(b);
   Contraction &c = nests.c;
-  auto count = [&](ArrayRef<unsigned> loops) {
-    return product(
-        pick(nests.nest.loopSizes, llvm::to_vector_of<int64_t>(loops)));
-  };
-  Index rows = count(c.rowLoops), columns = count(c.columnLoop),
-        batches = count(c.batchLoops);
+  Index rows = countSteps(nests, c.rowLoops),
+        columns = countSteps(nests, c.columnLoop),
+        batches = countSteps(nests, c.batchLoops);
   TileSchedule schedule{.usesGroups = mayUseGroups(b, nests)};
+  // So few read the other factor from the cache faster than a tile pads them.
+  constexpr int64_t fewRows = 4;
+  if (c.tapLoops.empty() && rows.getStaticOr(1) <= fewRows) {
+    schedule.loneRows = fewRows;
+    schedule.team = chooseRowTeam(b, nests);
+  }
   std::tie(schedule.rows, schedule.columns) =
       schedule.usesGroups ? chooseGroupTile(rows, columns, batches)
                           : chooseTile(rows, columns, batches,
@@ -93,6 +101,12 @@ void TileSchedule::describe(ScheduleFields &fields, GPUBuilder &b) {
   ContractionNest nests(b);
   fields.require(!nests.c.prologue,
                  "it has a prologue, which a GPU cannot take");
+  fields.add("lone_rows", loneRows, 0, nests.c.tapLoops.empty() ? 64 : 0);
+  if (loneRows != 0)
+    fields.addPowerOfTwo("team", team, 1, kUsualThreads / 2);
+  if (loneRows != 0 &&
+      countSteps(nests, nests.c.rowLoops).getStaticOr(INT64_MAX) <= loneRows)
+    return;
   fields.add("warp_groups", usesGroups);
   fields.require(!usesGroups || mayUseGroups(b, nests),
                  "the chip has no warp groups for these operands");

@@ -14,11 +14,17 @@ struct TileSchedule {
   void describe(ScheduleFields &fields, GPUBuilder &b);
 
   int64_t threads = kUsualThreads;
+  /// Up to so many rows each stream the other factor, with `team` threads for a
+  /// sum.
+  int64_t loneRows = 0, team = 1;
   /// Of the tile of the product that a block computes.
   int64_t rows = 0, columns = 0;
   /// Whether that is a `GroupProduct`, and not a `TileProduct`.
   bool usesGroups = false;
 };
+
+/// The product of the extents of `loops`.
+Index countSteps(const ContractionNest &nests, ArrayRef<unsigned> loops);
 
 /// The type in which the factors are multiplied.
 Type getFactorType(Contraction &c);

@@ -36,6 +36,11 @@ struct ScalarUnit final : MatrixUnit {
 
 } // namespace
 
+Type MatrixUnit::getSumType(Type factorType) {
+  Builder b(factorType.getContext());
+  return factorType.isInteger() ? Type(b.getI32Type()) : b.getF32Type();
+}
+
 std::unique_ptr<MatrixUnit> MatrixUnit::getScalar(Type type, int64_t warpSize) {
   int64_t run = exec::getElementSize(type) > 4 ? 2 : 4;
   return std::make_unique<ScalarUnit>(Layout{

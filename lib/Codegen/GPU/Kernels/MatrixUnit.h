@@ -32,6 +32,9 @@ public:
   /// Plain multiply-adds, for any type but `bf16`. Those of `f16` are in `f32`.
   static std::unique_ptr<MatrixUnit> getScalar(Type type, int64_t warpSize);
 
+  /// What the matrix instructions sum products of `factorType` in.
+  static Type getSumType(Type factorType);
+
   explicit MatrixUnit(const Layout &layout) : layout(layout) {}
   virtual ~MatrixUnit() = default;
 

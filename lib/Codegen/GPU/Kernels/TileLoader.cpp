@@ -83,6 +83,8 @@ TileLoader::TileLoader(GPUBuilder &b, const MatrixUnit &unit, Factor factor,
 
 Values TileLoader::fetch(Index step) {
   return llvm::map_to_vector(locate(step), [&](const Run &run) -> Value {
+    if (factor.compute)
+      return factor.compute(run.line, step * tileDepth + run.depth, width);
     Value elements = b.load(run.source, 1, {width});
     if (!run.isInside)
       return elements;
@@ -93,8 +95,7 @@ Values TileLoader::fetch(Index step) {
 
 void TileLoader::put(ValueRange fetched, const View &tile) {
   for (auto [elements, run] : llvm::zip_equal(fetched, runs))
-    b.store(factor.converted ? b.applyCasts(factor.converted, elements, width)
-                             : elements,
+    b.store(factor.convert ? factor.convert(elements, width) : elements,
             tile.at({run.line, run.depth}),
             tile.strides[factor.runsAlongDepth() ? 1 : 0], {width});
 }

@@ -22,8 +22,11 @@ struct Factor {
   View view;
   Shape lineSizes, lineStrides, depthSizes, depthStrides;
   Index firstLine;
-  /// If it is set, its elements are converted as this is.
-  BlockArgument converted;
+  /// If it is set, it turns a run of so many elements into factors.
+  std::function<Value(Value run, int64_t width)> convert;
+  /// If it is set, it gives a run in place of the view. The line is in the
+  /// tile.
+  std::function<Value(Index line, Index depth, int64_t width)> compute;
 };
 
 /// Shares out a block's lines of a factor, one step of the depth at a time.

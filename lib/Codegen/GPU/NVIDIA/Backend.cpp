@@ -17,23 +17,23 @@ using namespace mlir::rlx;
 
 namespace {
 
-/// `mma.sync.m16n8k16`. It wants a lane's two pairs 8 apart in the depth. The
-/// order of a sum is free if both factors agree on it, so they are one run
-/// here.
+/// `mma.sync.m16n8k16`, or for bytes `m16n8k32`. It wants a lane's two words
+/// half the depth apart. The order of a sum is free if both factors agree on
+/// it, so they are one run here.
 struct TensorCore final : MatrixUnit {
-  explicit TensorCore(Type type)
+  TensorCore(Type type, int64_t perWord)
       : MatrixUnit({.factorType = type,
-                    .sumType = Float32Type::get(type.getContext()),
+                    .sumType = getSumType(type),
                     .rows = 16,
                     .columns = 8,
-                    .depth = 16,
-                    .run = 4,
-                    .tileDepth = 32,
-                    .pitch = 48}) {}
+                    .depth = 8 * perWord,
+                    .run = 2 * perWord,
+                    .tileDepth = 16 * perWord,
+                    .pitch = 24 * perWord}) {}
 
   Share getShare(Index lane) const override {
     Index group = lane / 4, member = lane % 4;
-    Share share{{group, group + 8}, group, member * 4};
+    Share share{{group, group + 8}, group, member * layout.run};
     for (Index row : share.rows)
       for (int64_t i : {0, 1})
         share.sums.emplace_back(row, member * 2 + i);
@@ -57,12 +57,17 @@ struct TensorCore final : MatrixUnit {
       rhs.push_back(getPair(column, pair));
     }
     NVVM::MMATypes type = isF16 ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
+    std::optional<NVVM::MMAIntOverflow> overflow;
+    if (layout.factorType.isInteger()) {
+      type = NVVM::MMATypes::s8;
+      overflow = NVVM::MMAIntOverflow::wrapped;
+    }
     Value all = NVVM::MmaOp::create(
         b,
         LLVM::LLVMStructType::getLiteral(b.getContext(),
                                          llvm::to_vector(sums.getTypes())),
         lhs, rhs, sums, {layout.rows, layout.columns, layout.depth},
-        std::nullopt, std::nullopt, std::array{type, type},
+        std::nullopt, overflow, std::array{type, type},
         std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
     return llvm::map_to_vector(llvm::seq<int64_t>(sums.size()),
                                [&](int64_t i) -> Value {
@@ -73,7 +78,7 @@ struct TensorCore final : MatrixUnit {
 
 struct NVIDIATarget final : GPUTarget {
   std::unique_ptr<MatrixUnit> getMatrixUnit(Type type) const override {
-    return std::make_unique<TensorCore>(type);
+    return std::make_unique<TensorCore>(type, 4 / exec::getElementSize(type));
   }
 
   void addLowering(OpPassManager &pm) const override {

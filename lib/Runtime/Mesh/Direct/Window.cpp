@@ -91,6 +91,16 @@ Window::Window(Job &job, const WindowGroup &group, const StepObserver &observer,
   });
 }
 
+std::span<std::byte> Window::getMemoryOf(int rank) const {
+  MPI_Aint size = 0;
+  int unit = 0;
+  std::byte *memory = nullptr;
+  checkMPI(MPI_Win_shared_query(get(), rank, &size, &unit,
+                                static_cast<void *>(&memory)),
+           "MPI_Win_shared_query");
+  return {memory, static_cast<size_t>(size)};
+}
+
 Window::Handle::~Handle() {
   if (window == MPI_WIN_NULL || !isMPIUsable())
     return;

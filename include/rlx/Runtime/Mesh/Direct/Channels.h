@@ -35,6 +35,11 @@ public:
   WindowInfo registerWindow(int64_t size);
   void releaseWindow(int64_t id);
   std::span<std::byte> getMemory(int64_t id) const;
+  bool isOneHost() const { return group && group->isOneHost(); }
+  /// Only if that holds.
+  std::span<std::byte> getMemoryOf(int64_t id, int rank) const {
+    return getRegistration(id).window.getMemoryOf(rank);
+  }
 
   /// Allocates channels and slots, and tells all ranks of them and the windows.
   Topology exchange(const LinkRequest &request);

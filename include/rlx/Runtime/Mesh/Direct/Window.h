@@ -45,6 +45,8 @@ public:
   std::span<std::byte> getMemory() const {
     return {handle->memory, static_cast<size_t>(handle->size)};
   }
+  /// That of any rank, if all are on one host.
+  std::span<std::byte> getMemoryOf(int rank) const;
   /// Whether a load sees what other ranks have put, without a call of MPI.
   bool isUnified() const { return handle->isUnified; }
 
