@@ -20,6 +20,7 @@ splat_ops stablehlo transformers window_ops"""
 def pytest_addoption(parser):
     parser.addoption("--gpu-share", type=float, default=0.05, help="the share that GPUs run")
     parser.addoption("--gpus", default=",".join(harness.GPUS), help="their targets")
+    parser.addoption("--link-faults", type=int, default=12, help="how many are injected")
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,7 @@ def emulated_gpu(request):
     if target and not has_toolkit(target):
         pytest.skip("NVIDIA's toolkit is not installed")
     token = harness.GPU.set(target)
-    yield
+    yield target
     harness.GPU.reset(token)
 
 

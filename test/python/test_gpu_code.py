@@ -25,7 +25,6 @@ CHIPS = {
     "rocm:gfx942": CDNA,
     "rocm:gfx1100": (r"v_wmma_f32_16x16x16_b?f16", "global_load_b128"),
 }
-NVDISASM = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
 
 
 def make_program(op, result, *operands):
@@ -75,7 +74,8 @@ def disassemble_without_spills(text, target, folder):
     # A fat binary starts with its cubin.
     path.write_bytes(code[code.index(b"\x7fELF") :])
     if target.startswith("cuda"):
-        listing = subprocess.check_output([NVDISASM, "--print-code", path], text=True)
+        nvdisasm = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
+        listing = subprocess.check_output([nvdisasm, "--print-code", path], text=True)
         assert not re.findall(r"\b(?:STL|LDL)\b", listing)
         return listing
     notes = run_llvm("llvm-readobj", "--notes", path)

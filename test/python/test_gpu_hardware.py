@@ -7,6 +7,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 import rlx
+import test_torch_architectures as architectures
 from kernel_cases import CASES, Draw
 from rlx.kernels import get_kernel, registry
 from torch_models import MODELS, get_tensors, make_model, measure_error, text
@@ -54,6 +55,29 @@ def test_gradients(name):
         get_tensors(module(**given))[0].square().mean().backward()
         gradients.append(torch.cat([p.grad.flatten().cpu() for p in module.parameters()]))
     assert measure_error(*gradients) <= 1e-4
+
+
+@pytest.mark.parametrize("name", architectures.MODELS)
+def test_architecture(name, fresh_torch, monkeypatch):
+    """Here the oracle is eager mode on the GPU, without TF32 and dropout."""
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    model, *inputs = architectures.MODELS[name]()
+    model.train(name in ("faster_rcnn", "retinanet", "densenet", "shufflenet"))
+    architectures.compare(model.cuda(), *move(inputs, "cuda"), backend="rlx")
+
+
+@pytest.mark.parametrize("kernel", ["FLASH_ATTENTION", "EFFICIENT_ATTENTION", "CUDNN_ATTENTION"])
+def test_each_kernel_of_attention(kernel, fresh_torch):
+    def attend(q, k, v):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    given = [torch.randn(2, 4, 100, 64, device="cuda").half().requires_grad_() for _ in range(3)]
+    found, dy = [], torch.randn_like(given[0])
+    with torch.nn.attention.sdpa_kernel(getattr(torch.nn.attention.SDPBackend, kernel)):
+        for run in torch.compile(attend, backend="rlx", options={"fallback": False}), attend:
+            y = run(*given)
+            found.append([y, *torch.autograd.grad(y, given, dy)])
+    assert measure_error(*found) <= 5e-3
 
 
 def test_a_call_is_ordered_with_the_work_around_it():

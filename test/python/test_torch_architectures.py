@@ -88,15 +88,22 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_results_and_gradients(name):
-    model, args, kwargs = MODELS[name]()
-    twin, found = copy.deepcopy(model.train()), []
-    for own, run in (model, torch.compile(model, backend="rlx")), (twin, twin):
+def in_training(model, args, kwargs):
+    return model.train(), args, kwargs
+
+
+def compare(model, args, kwargs, **options):
+    twin, found = copy.deepcopy(model), []
+    for own, run in (model, torch.compile(model, **options)), (twin, twin):
         torch.manual_seed(1)
         results = [y for y in get_tensors(run(*args, **kwargs)) if y.requires_grad]
-        sum((y * torch.randn(y.shape)).sum() for y in results).backward()
+        sum((y * torch.randn(y.shape).to(y.device)).sum() for y in results).backward()
         gradients = [p.grad.flatten() for p in own.parameters() if p.grad is not None]
         found.append([*results, torch.cat(gradients)])
     for got, expected in zip(*found, strict=True):
         torch.testing.assert_close(got, expected, rtol=0, atol=1e-3 * expected.abs().max().item())
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_results_and_gradients(name):
+    compare(*in_training(*MODELS[name]()), backend="rlx")

@@ -39,7 +39,9 @@ static void useExactRoots(Operation *kernels) {
   IRRewriter rewriter(kernels->getContext());
   kernels->walk([&](math::SqrtOp op) {
     rewriter.setInsertionPoint(op);
-    rewriter.replaceOpWithNewOp<LLVM::SqrtOp>(op, op.getOperand());
+    // The lowerings declare `llvm.intr.sqrt` illegal.
+    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
+        op, op.getType(), rewriter.getStringAttr("llvm.sqrt"), op.getOperand());
   });
 }
 

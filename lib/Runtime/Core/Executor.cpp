@@ -12,14 +12,17 @@ void Executor::protectInputs(std::span<SharedTensor> inputs) const {
     if (!program->getInput(index).isDonated)
       continue;
     auto overlaps = [&](const SharedTensor &other) {
-      return &other != &input && other.view.overlaps(input.view);
+      // On a GPU the session copies those that are only read.
+      return &other != &input && other.view.overlaps(input.view) &&
+             (input.view.place == Place::Host ||
+              program->getInput(&other - inputs.data()).isDonated);
     };
     if (input.isWritable && std::ranges::none_of(inputs, overlaps))
       continue;
     if (input.view.place != Place::Host)
-      throw Error(
-          "input {} is donated and on a GPU, and so must not overlap another",
-          index);
+      throw Error("input {} is donated and on a GPU, and so must not overlap "
+                  "another that is",
+                  index);
     input = SharedTensor::copy(input.view);
   }
 }

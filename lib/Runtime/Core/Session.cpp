@@ -51,13 +51,20 @@ void Session::callOnDevice(std::span<const TensorView> inputs,
     return input.place != Place::Host;
   });
   device->follow(inputs);
+  std::vector<size_t> donated;
+  for (size_t index = 0; index < inputs.size(); ++index)
+    if (program.getInput(index).isDonated)
+      donated.push_back(index);
   // Where each result that is left in an argument belongs.
   std::vector<const TensorView *> homes(info.arguments.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
     size_t position = program.inputPositions[index];
     homes[position] = &inputs[index];
+    bool isOverwritten = false;
+    for (size_t other : donated)
+      isOverwritten |= other != index && inputs[other].overlaps(inputs[index]);
     device->setArgument(position, inputs[index], inputExtents[index].data(),
-                        /*mustCopy=*/false);
+                        /*mustCopy=*/isOverwritten);
   }
   for (size_t position = 0; position < homes.size(); ++position)
     if (!homes[position] && info.arguments[position].isDonated)
