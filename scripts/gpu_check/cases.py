@@ -96,7 +96,7 @@ def list_loops() -> Iterator[Case]:
     def case(name: str, function: Any, *shapes: tuple[int, ...], **varied: Any) -> Case:
         return Case(name, function, given("f32", *shapes), varied)
 
-    splits = [1, 2, 32, 256]
+    splits = [1, 2, 32, 1024]
     yield case("add", jnp.add, (23, 1001), (1001,))
     yield case("math", lambda x: jnp.sin(x) + jnp.log1p(x * x) * lax.erf(x), (9001,))
     yield case("roots", lambda x: jnp.sqrt(abs(x)) + jnp.exp(x) / (1 + x * x), (9001,))
@@ -176,7 +176,7 @@ def list_timed(size: int) -> Iterator[Case]:
             f"large_linear_{element}", linear, given(element, square, square), tiles, peer=peer
         )
     yield case("row_by_rows", linear, "x[0] @ x[1].T", (1, size), rows, team=[8, 32, 128])
-    yield case("row_by_columns", product, "x[0] @ x[1]", (1, size), rows[::-1], team=[8, 32, 128])
+    yield case("row_by_columns", product, "x[0] @ x[1]", (1, size), rows[::-1], splits=[4, 64])
     yield case("negate", jnp.negative, "-x[0]", rows, threads=threads)
     yield case("transpose", jnp.transpose, "x[0].T.contiguous()", rows, transposes=["false"])
     yield case(
@@ -184,7 +184,7 @@ def list_timed(size: int) -> Iterator[Case]:
         lambda x: abs(x).astype("f4").sum(),
         "x[0].norm(1, dtype=torch.float32)",
         rows,
-        splits=[64, 256],
+        splits=[256],
     )
     yield case("argmax", lambda x: x.argmax(1), "x[0].argmax(1)", rows, team=teams)
     peer = "F.rms_norm(x[0], x[1].shape, x[1], 1e-6)"

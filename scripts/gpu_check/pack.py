@@ -18,10 +18,10 @@ from typing import Any
 
 import jax
 import numpy as np
+from oracles import Program, list_programs, make_array
 from values import get_stride, write_weights
 
 import rlx
-from programs import Program, list_programs, make_array
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(rlx.__file__).parent / "bin"

@@ -19,6 +19,17 @@ def has_toolkit(target):
     return not target.startswith("cuda") or (home / "bin/ptxas").exists() or shutil.which("nvcc")
 
 
+def require_tools(target):
+    """Skips the test if `target` cannot be compiled for, or emulated."""
+    import pytest
+
+    if not has_toolkit(target):
+        pytest.skip("NVIDIA's toolkit is not installed")
+    has_qemu = shutil.which("qemu-aarch64") and (BUILD / "runtime-aarch64/bin/rlx-run").exists()
+    if target.startswith(("cpu:neoverse", "cpu:aarch64")) and not has_qemu:
+        pytest.skip("it needs qemu-aarch64, and `scripts/runtime-package aarch64`")
+
+
 def host_has(feature):
     return feature in Path("/proc/cpuinfo").read_text().split()
 

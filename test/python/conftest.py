@@ -1,4 +1,4 @@
-"""The op tests also run on emulated GPUs: a seeded sample of them, or all with `--gpu-share=1`."""
+"""The op tests also run on emulated GPUs and Arm: a seeded sample, or all with `--gpu-share=1`."""
 
 import os
 import random
@@ -6,28 +6,29 @@ import random
 import pytest
 
 import harness
-from checkout import has_toolkit
+from checkout import require_tools
 
 # A test that found its artifact in the cache would not test the compiler.
 os.environ["RLX_CACHE_MB"] = "0"
 
-OP_TESTS = """activation_ops attention_ops control_flow convolution dynamic factorization_ops
-integer_codes jax_ops jax_programs jax_regions jax_types math matmul movement_ops
+OP_TESTS = """activation_ops attention_ops bf16_products control_flow convolution dynamic
+factorization_ops integer_codes jax_ops jax_programs jax_regions jax_types math matmul movement_ops
 normalization_ops quantization_ops raise random_geometry random_programs rlx_ops spectral_ops
 splat_ops stablehlo transformers window_ops"""
 
 
 def pytest_addoption(parser):
     parser.addoption("--gpu-share", type=float, default=0.05, help="the share that GPUs run")
-    parser.addoption("--gpus", default=",".join(harness.GPUS), help="their targets")
+    parser.addoption(
+        "--gpus", default=",".join([*harness.GPUS, "cpu:neoverse-v1"]), help="their targets"
+    )
     parser.addoption("--link-faults", type=int, default=12, help="how many are injected")
 
 
 @pytest.fixture(autouse=True)
 def emulated_gpu(request):
     target = getattr(request, "param", None)
-    if target and not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target or "cpu")
     token = harness.GPU.set(target)
     yield target
     harness.GPU.reset(token)

@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import itertools
 import os
 import sys
 import tempfile
@@ -133,6 +134,50 @@ def arrays_stay_on_the_gpu():
             values = X.astype(dtype)
             turned = gpu.get(rlx.compile(lambda x: x[0].T, target=TARGET).apply([gpu.put(values)]))
             assert turned.dtype == values.dtype and (turned == values.T).all()
+
+
+@scenario
+def a_result_outlasts_the_work_that_reads_it():
+    double = rlx.compile(lambda x: x[0] + x[0], target=TARGET)
+    with Gpu() as gpu:
+        for stream, following in itertools.product([gpu.stream.value, None], [X, gpu.put(X)]):
+            capsule = double.apply([gpu.put(X * 3)]).__dlpack__(stream=stream)
+            address = call_python("PyCapsule_GetPointer", c_void_p, ctypes.py_object(capsule), NAME)
+            got, start = np.empty_like(X), c_uint64(ManagedTensor.from_address(address).data)
+            to, size = c_void_p(got.ctypes.data), c_size_t(got.nbytes)
+            gpu.call("cuMemcpyDtoHAsync_v2", to, start, size, gpu.stream)
+            del capsule
+            double.apply([following])
+            gpu.call("cuStreamSynchronize", gpu.stream)
+            assert (got == X * 6).all()
+
+
+@scenario
+def an_input_may_be_the_one_that_is_donated():
+    graph = rlx.compile(lambda x: x[0] + x[1].T.reshape(3, 4), donate={0: 0}, target=TARGET)
+    with Gpu() as gpu:
+        assert (gpu.get(graph.apply([gpu.put(X)] * 2)) == X + X.T.reshape(3, 4)).all()
+
+
+@scenario
+def a_state_stays_on_the_gpu():
+    import torch
+
+    class Total(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.ones(3, 4))
+
+        def forward(self, x):
+            return self.total.add_(x).sum()
+
+    with tempfile.TemporaryDirectory() as folder:
+        rlx.torch.export(Total(), (torch.zeros(3, 4),), f"{folder}/m.rlx", target=TARGET)
+        state = rlx.load(f"{folder}/m.rlx").new_state()
+    state(X)
+    before = count_calls("HtoD"), count_calls("DtoH")
+    assert [state(X) for _ in range(3)] == [12 + X.sum() * i for i in (2, 3, 4)]
+    assert (count_calls("HtoD"), count_calls("DtoH")) == (before[0] + 3, before[1] + 3)
 
 
 @scenario

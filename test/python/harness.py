@@ -12,6 +12,7 @@ import numpy as np
 from jax import export
 from safetensors.numpy import save_file
 
+import arm
 from checkout import BUILD, get_emulation_flags
 
 BIN = BUILD / "bin"
@@ -56,7 +57,13 @@ def run(program, inputs, num_results=1, *, weights=None, flags=()):
             save_file({k: np.array(v, order="C") for k, v in weights.items()}, folder / "w")
             flags.append(f"--parameters={folder}/w")
         outputs = [folder / f"out{i}.npy" for i in range(num_results)]
-        done = tool("rlx-run", program, *flags, *(f"--output=@{path}" for path in outputs))
+        is_for_arm = any(f"--target={target}" in flags for target in arm.PROCESSORS)
+        done = tool(
+            arm.__file__ if is_for_arm else "rlx-run",
+            program,
+            *flags,
+            *(f"--output=@{path}" for path in outputs),
+        )
         assert done.returncode == 0, f"exit status {done.returncode}: {done.stderr}"
         results = [np.load(path) for path in outputs]
     return [r.view(BF16) if r.dtype == "V2" else r for r in results]

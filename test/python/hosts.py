@@ -11,6 +11,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +98,14 @@ class Hosts(contextlib.ExitStack):
         self.callback(job.wait)
         self.callback(job.kill)
         return job
+
+    def is_running(self, program):
+        for name in self.names:
+            for process in ip("netns", "pids", f"{self.prefix}-{name}").split():
+                with contextlib.suppress(OSError):
+                    if Path(f"/proc/{process}/exe").readlink().name == program:
+                        return True
+        return False
 
     def read_log(self):
         return (self.root / "log").read_text()

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from checkout import ROOT, has_toolkit
+import arm
+from checkout import ROOT, get_emulation_flags, require_tools
 from harness import BIN, GPUS
 
 SUITE = Path(os.environ.get("RLX_CONFORMANCE", ROOT.parent / "shared/conformance"))
@@ -34,14 +35,20 @@ def test_only_the_explained_programs_fail(target):
 
 
 @pytest.mark.skipif(not (SUITE / "run.py").exists(), reason=f"there is no suite in {SUITE}")
-@pytest.mark.parametrize("target", GPUS)
-def test_a_sample_on_an_emulated_gpu(target, request):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+@pytest.mark.parametrize("target", [*GPUS, *arm.PROCESSORS])
+def test_a_sample_under_emulation(target, request):
+    require_tools(target)
     names = sorted(path.stem for path in SUITE.glob("cases/*.mlir"))
+    runner = arm.__file__ if target in arm.PROCESSORS else BIN / "rlx-run"
     count = math.ceil(len(names) * request.config.getoption("gpu_share"))
     chosen = set(random.Random(target).sample(names, count)) - set(EXPLAINED)
-    command = [sys.executable, "-B", SUITE / "run.py", "--rlx-run", BIN / "rlx-run", "-j1"]
-    command += ["-k", f"^({'|'.join(chosen)})$", "--", f"--target={target}", "--emulate"]
+    command = [sys.executable, "-B", SUITE / "run.py", "--rlx-run", runner, "-j1"]
+    command += [
+        "-k",
+        f"^({'|'.join(chosen)})$",
+        "--",
+        f"--target={target}",
+        *get_emulation_flags(target),
+    ]
     report = subprocess.run(command, capture_output=True, text=True)
     assert re.search(rf"^{len(chosen)} passed, 0 failed", report.stdout, re.M), report.stdout

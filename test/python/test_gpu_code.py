@@ -1,9 +1,7 @@
 """The machine code in artifacts for GPUs, as the vendors' disassemblers print it."""
 
-import json
 import re
 import shutil
-import struct
 import subprocess
 from importlib.metadata import distribution
 
@@ -11,8 +9,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from checkout import has_toolkit
-from harness import assert_close, random, run, tool
+from checkout import require_tools
+from harness import GPUS, assert_close, random, run, tool
+from machine_code import read_sections, run_llvm
 
 # For each chip: its matrix instruction, and its load of 16 bytes.
 NVIDIA = r"HMMA\.16816\.F32", r"LDG\.E\.128"
@@ -53,24 +52,16 @@ ELEMENTWISE = {
 }
 
 
-def read_gpu_code(artifact):
-    """By docs/formats.md."""
-    (size,) = struct.unpack_from("<Q", artifact, 32)
-    host, gpu, *_ = json.loads(artifact[40 : 40 + size])["sectionSizes"]
-    start = sum(-(-part // 64) * 64 for part in (40 + size, host))
-    return artifact[start : start + gpu]
-
-
-def run_llvm(name, *arguments):
-    return subprocess.check_output([shutil.which(f"{name}-22") or name, *arguments], text=True)
-
-
 def disassemble_without_spills(text, target, folder):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target)
     done = tool("rlx-compile", "-", f"--target={target}", "-o", folder / "m.rlx", input=text)
     assert done.returncode == 0, done.stderr
-    code, path = read_gpu_code((folder / "m.rlx").read_bytes()), folder / "code"
+    return check_resources(folder / "m.rlx", target)
+
+
+def check_resources(artifact, target):
+    """Gives the listing."""
+    code, path = read_sections(artifact.read_bytes())[1], artifact.with_suffix(".code")
     # A fat binary starts with its cubin.
     path.write_bytes(code[code.index(b"\x7fELF") :])
     if target.startswith("cuda"):
@@ -120,3 +111,78 @@ def test_a_short_sum_of_products_of_bytes(depth):
     x, y = np.arange(90, 90 + depth, dtype="u1"), np.arange(4 * depth, dtype="u1").reshape(2, 2, -1)
     (got,) = run(text, [x, y], flags=["--target=rocm:gfx942", "--emulate"])
     assert_close(got, y @ x)
+
+
+# By the kind of `rlx.unary`: the same in CUDA C++.
+FUNCTIONS = {
+    name: f"{name}f(x)" for name in ["sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "erf"]
+}
+FUNCTIONS |= {name: f"{name}f(x)" for name in ["expm1", "log1p", "cbrt", "floor", "ceil", "rsqrt"]}
+BINARY = {"div": "x / y", "pow": "powf(x, y)", "atan2": "atan2f(x, y)", "mod": "fmodf(x, y)"}
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_no_function_is_rougher_than_nvccs(element, tmp_path):
+    """The emulator computes an approximate instruction exactly, so only the PTX shows one."""
+    if not shutil.which("nvcc"):
+        pytest.skip("nvcc is not installed")
+    kind, calls = {"f32": "float", "f64": "double"}[element], FUNCTIONS | BINARY
+    calls = calls if element == "f32" else {k: v.replace("f(", "(") for k, v in calls.items()}
+    kernel = 'extern "C" __global__ void {}_({} *p) {{ auto x = p[0], y = p[1]; p[2] = {}; }}\n'
+    (tmp_path / "m.cu").write_text("".join(kernel.format(k, kind, v) for k, v in calls.items()))
+    subprocess.run(["nvcc", "-arch=sm_90", "-ptx", "-w", "m.cu"], cwd=tmp_path, check=True)
+    theirs = (tmp_path / "m.ptx").read_text()
+
+    def find_rough(ptx):
+        return set(re.findall(r"\b(\w+)\.(?:approx|full)\b", ptx))
+
+    helpers = "".join(re.findall(r"\n\.func.*?\n}", theirs, re.S))
+    for name in calls:
+        op, count = ("binary", 2) if name in BINARY else ("unary", 1)
+        text = make_program(f"rlx.{op} {name} {{}}", *[f"1x{element}"] * (count + 1))
+        text = text if count == 2 else text.replace(f"> -> tensor<1x{element}>\n", ">\n")
+        stages = "--rlx-import", "--rlx-create-entry-point=target=cuda:sm_90", "--rlx-generate"
+        done = tool("rlx-opt", *stages, "--rlx-gpu-print-assembly=target=cuda:sm_90", input=text)
+        assert ".entry" in done.stdout, done.stderr
+        own = re.search(rf"\.entry {name}_\(.*?\n}}", theirs, re.S)[0]
+        assert find_rough(done.stdout) <= find_rough(own + helpers * ("call" in own)), name
+
+
+def count_accesses(text, inputs, target):
+    """The sectors for each that would do, and the bank conflicts for each pass, of all kernels."""
+    require_tools(target)
+    flags = [f"--target={target}", "--emulate", "--profile", "--output="]
+    flags += [f"--input={shape}=1" for shape in inputs]
+    done = tool("rlx-run", "-", *flags, input=text)
+    pattern = r"(\d+) sectors where (\d+) would do, (\d+) bank conflicts in (\d+) passes"
+    counts = np.int64(re.findall(pattern, done.stdout))
+    assert counts.size, done.stderr
+    sectors, fewest, conflicts, passes = counts.sum(0)
+    return sectors / fewest, conflicts / max(passes, 1)
+
+
+ACCESSES = {
+    "transpose": ("rlx.transpose {} perm = [1, 0]", "256x128xf32", "128x256xf32"),
+    "vector_by_matrix": (
+        "rlx.dot_general {} batch = [] x [] contracting = [0] x [0]",
+        "512xf32", "256xf32", "256x512xf32",
+    ),
+    "row": ("rlx.matmul {}", "2x256xf16", "2x512xf16", "512x256xf16"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("name", ACCESSES)
+def test_accesses_are_coalesced(name, target):
+    op, result, *inputs = ACCESSES[name]
+    waste, conflicts = count_accesses(make_program(op, result, *inputs), inputs, target)
+    assert waste <= 1.1 and conflicts <= 0.5
+
+
+def test_a_plain_transpose_is_not_coalesced():
+    """Each of a warp's loads of 4 bytes takes a sector of 32, and its stores waste nothing."""
+    op, result, given = ACCESSES["transpose"]
+    stages = "--rlx-import", "--rlx-create-entry-point=target=rocm:gfx942", "--rlx-schedule"
+    text = tool("rlx-opt", *stages, input=make_program(op, result, given)).stdout
+    plain = text.replace("transposes = true", "transposes = false")
+    assert count_accesses(plain, [given], "rocm:gfx942")[0] >= 2

@@ -5,9 +5,9 @@ import torch
 import transformers as hf
 
 import rlx
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import GPUS
-from test_gpu_code import CHIPS, read_gpu_code
+from test_gpu_code import CHIPS, check_resources
 from torch_models import get_tensors, image, make_model, measure_error
 
 FULL_SIZE = {
@@ -17,15 +17,10 @@ FULL_SIZE = {
 }
 
 
-def need_toolkit(target):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
-
-
 @pytest.mark.parametrize("target", GPUS)
 @pytest.mark.parametrize("name", ["gpt2", "resnet"])
 def test_small_model(name, target, tmp_path, capfd):
-    need_toolkit(target)
+    require_tools(target)
     model, inputs = make_model(name)
     with torch.no_grad():
         expected = get_tensors(model(**inputs))
@@ -37,11 +32,31 @@ def test_small_model(name, target, tmp_path, capfd):
 
 
 @pytest.mark.parametrize("name", FULL_SIZE)
-def test_full_size_model_assembles(name, tmp_path):
+def test_full_size_model_assembles_without_spills(name, tmp_path):
     model = FULL_SIZE[name]().eval()
     inputs = image(224, 1) if name == "resnet" else {"input_ids": torch.zeros(1, 128, dtype=int)}
     program = torch.export.export(model, (), inputs)
     for target in CHIPS:
-        need_toolkit(target)
+        require_tools(target)
         rlx.torch.export(program, (), tmp_path / "m.rlx", target=target)
-        assert b"matmul" in read_gpu_code((tmp_path / "m.rlx").read_bytes())
+        assert "matmul" in check_resources(tmp_path / "m.rlx", target)
+
+
+@pytest.mark.parametrize("target", ["cuda:sm_90", "cuda:sm_90a", "rocm:gfx942"])
+@pytest.mark.parametrize("name", ["bert", "resnet", "llama", "llama_int4"])
+def test_no_spills_in_half_precision(name, target, tmp_path):
+    """The layers of a transformer share their kernels, so that one stands for all."""
+    require_tools(target)
+    path = tmp_path / "m.rlx"
+    if name.startswith("llama"):
+        sizes = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 1}
+        config = hf.LlamaConfig(num_attention_heads=9, num_key_value_heads=3, **sizes)
+        model, mode = hf.LlamaForCausalLM(config).bfloat16().eval(), name[6:] or None
+        rlx.torch.export_causal(model, path, capacity=2048, target=target, quantize=mode)
+    elif name == "bert":
+        model = hf.BertModel(hf.BertConfig(num_hidden_layers=1)).half().eval()
+        rlx.torch.export(model, (torch.zeros(8, 128, dtype=int),), path, target=target)
+    else:
+        model = FULL_SIZE[name]().half().eval()
+        rlx.torch.export(model, (torch.zeros(8, 3, 224, 224).half(),), path, target=target)
+    assert "matmul" in check_resources(path, target)

@@ -75,6 +75,8 @@ MODELS |= {
 def test_results_and_gradients(name, emulated_gpu, monkeypatch, caplog):
     emulating = functools.partial(_program.make_loader, emulate=True)
     monkeypatch.setattr(_program, "make_loader", emulating)
+    # The tracer would compute a small constant on the GPU.
+    monkeypatch.setattr(torch.fx.experimental.proxy_tensor, "CONSTANT_NUMEL_LIMIT", -1)
     backend = functools.partial(compile_from_cuda, target=emulated_gpu)
     architectures.compare(*MODELS[name](), backend=backend, dynamic=False)
     assert "scaled_dot_product" not in caplog.text and "cudnn" not in caplog.text

@@ -11,8 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 
 import rlx
+from checkout import host_has
 from harness import BF16, random, tool
 
 DOUBLE = """
@@ -179,3 +181,35 @@ def test_many_programs_hold_no_descriptors_and_few_mappings(target):
         counts.append(count())
     assert [graph.apply([x])[0] for graph in graphs] == list(range(1, 13))
     assert counts[-1][0] <= counts[1][0] and counts[-1][1] - counts[1][1] < 500
+
+
+ADD = """func.func @main(%x: tensor<64xf32>, %w: tensor<64xf32>) -> tensor<64xf32> {
+  %y = rlx.binary add %x, %w : tensor<64xf32>, tensor<64xf32> -> tensor<64xf32>
+  return %y : tensor<64xf32>
+}"""
+
+
+@pytest.mark.parametrize(
+    "processors", ["x86-64,x86-64-v3,x86-64-v4", "x86-64-v4,x86-64-v3,x86-64", "neoverse-n1,host"]
+)
+def test_one_file_has_the_weights_and_code_for_several_processors(processors, tmp_path):
+    x, w = np.arange(64, dtype="f4"), np.full(64, 0.5, "f4")
+    save_file({"arg1": w}, tmp_path / "w")
+    flags = f"--target=cpu:{processors}", "--parameters=w", "--embed-weights", "-o", "m.rlx"
+    done = tool("rlx-compile", "-", *flags, input=ADD, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "w").unlink()
+    np.testing.assert_array_equal(rlx.load(tmp_path / "m.rlx")(x), x + w)
+    np.testing.assert_array_equal(rlx.load(tmp_path / "m.rlx", parameters={"arg1": x})(x), x + x)
+    if "host" not in processors and host_has("avx2"):
+        done = tool("rlx-run", tmp_path / "m.rlx", "--input=64xf32=1", "--profile")
+        assert f"lanes=[{16 if host_has('avx512vl') else 8}]" in done.stdout
+
+
+def test_an_export_with_its_weights_replaces_an_earlier_pair(tmp_path):
+    x, w = np.arange(64, dtype="f4"), np.full(64, 0.5, "f4")
+    for embeds in False, True:
+        options = {"weight_argnums": 1, "embed_weights": embeds}
+        rlx.jax.export(lambda x, w: x * w, (x, w + embeds), tmp_path / "m.rlx", **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.rlx"]
+    np.testing.assert_array_equal(rlx.load(tmp_path / "m.rlx")(x), x * 1.5)

@@ -1,9 +1,11 @@
 """Jobs on three separate hosts, whose links may fail. `--link-faults=100` runs all the faults."""
 
+import contextlib
 import json
 import random as seeded
 import re
 import shutil
+import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -135,17 +137,22 @@ def inject_fault(seed, jobs, root):
         if kind == "outage":
             time.sleep(rng.uniform(0.1, 2 * TIMEOUT))
             hosts.set_link(host, "up")
-        # A slow link may carry all that is left.
-        status = process.wait(3 * TIMEOUT + (5 if kind == "cut" else 60))
+        # A slow link may carry all that is left. mpirun itself would wait for a host that is gone.
+        deadline = time.monotonic() + 2 * TIMEOUT + (5 if kind == "cut" else 60)
+        while hosts.is_running("rlx-run"):
+            assert time.monotonic() < deadline, f"seed {seed}: {hosts.read_log()}"
+            time.sleep(0.1)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
         said, results = hosts.read_log(), read_results(hosts.folders[0])
     case = f"seed {seed}, {name}, {kind} at host {host}: {said}"
-    if status == 0 or results:
+    if process.returncode == 0 or results:
         job.check(results)
     else:
         blamed = re.findall(r"rank (\d)(?:, which does not answer| has not answered)", said)
         # To the first host, it is the others that are gone.
         assert blamed and (host == 0 or str(host) in blamed), case
-    return kind, status == 0
+    return kind, bool(results)
 
 
 def test_three_hosts(jobs, tmp_path, request):

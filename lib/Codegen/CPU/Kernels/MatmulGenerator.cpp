@@ -361,8 +361,7 @@ Values MatmulGenerator::emitSteps(const std::optional<DepthGroup> &group,
                                   const Block &block, ArrayRef<View> rowViews,
                                   Index first, ValueRange before) {
   bool usesLanes = b.getTarget().multipliesByLane() && kUnroll % lanes == 0 &&
-                   getRowAccess().strides[c.depthLoop].is(1) &&
-                   !(group && group->isMatrix());
+                   getRowAccess().strides[c.depthLoop].is(1);
   SmallVector<DepthGroup::Parts> runs(rowViews.size());
   Values sums(before);
   for (int64_t i : llvm::seq(kUnroll)) {
@@ -378,8 +377,22 @@ Values MatmulGenerator::emitSteps(const std::optional<DepthGroup> &group,
         part = b.spreadLane(part, i % lanes, sumType.getIntOrFloatBitWidth());
       return parts;
     };
+    // A run is two steps, and a factor is one step of two rows.
+    auto getPair = [&](size_t row) {
+      size_t next = std::min(row + 1, runs.size() - 1);
+      if (i % 2 == 0)
+        for (size_t own : {row, next})
+          runs[own] = {b.load(rowViews[own].advancedBy(first + i), 1, {2})};
+      return group->split(
+          b,
+          vector::ShuffleOp::create(b, runs[row][0], runs[next][0],
+                                    ArrayRef<int64_t>{i % 2, i % 2 + 2}),
+          /*isRow=*/true);
+    };
+    GetFactor getFactor =
+        group && group->isMatrix() ? GetFactor(getPair) : GetFactor(getLane);
     sums = emitStep(group, block, rowViews, first + i, sums,
-                    usesLanes ? GetFactor(getLane) : nullptr);
+                    usesLanes ? getFactor : nullptr);
   }
   return sums;
 }

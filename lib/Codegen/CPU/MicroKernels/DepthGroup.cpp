@@ -225,6 +225,10 @@ DepthGroup::takeStep(CPUBuilder &b, ArrayRef<View> rows, const View &panel,
     // The pairs of rows are few and stay in registers, while the columns pass.
     SmallVector<Parts> pairs;
     for (size_t i = 0; i < rows.size(); i += 2) {
+      if (getRow) {
+        pairs.push_back(getRow(i));
+        continue;
+      }
       Values both{b.load(rows[i]),
                   b.load(rows[std::min(i + 1, rows.size() - 1)])};
       pairs.push_back(split(b,

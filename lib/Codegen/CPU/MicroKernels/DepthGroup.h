@@ -61,7 +61,8 @@ public:
   Parts split(KernelBuilder &b, Value groups, bool isRow) const;
 
   /// Adds a step to a tile's sums. `rows` and `panel` are at that step, and are
-  /// of words. `getRow` may give a row's factor, if it has been loaded already.
+  /// of words. `getRow` may give a row's factor, or that of a pair of rows, if
+  /// it has been loaded already.
   Values takeStep(CPUBuilder &b, ArrayRef<View> rows, const View &panel,
                   int64_t width, ValueRange sums,
                   function_ref<Parts(size_t)> getRow = nullptr) const;

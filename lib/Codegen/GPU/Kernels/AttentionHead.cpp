@@ -51,13 +51,20 @@ Value AttentionHead::narrow(Value x, int64_t lanes) {
   return narrowed;
 }
 
+bool AttentionHead::dropsWholly() {
+  constexpr double negligible = -1e30;
+  return !op.getFill() || op.getFill()->convertToDouble() <= negligible;
+}
+
 std::pair<Index, Index>
 AttentionHead::findKeyTiles(Index firstQuery, int64_t count, int64_t tileKeys) {
-  // A key that is dropped with a fill may still weigh something.
   Index begin = 0, end = numKeys;
-  if (op.getCausal() && !op.getFill()) {
+  if (op.getCausal() && dropsWholly()) {
     Index own = firstQuery + numKeys - numQueries;
     end = clampTo(own + count, numKeys);
+    // With a fill, a query before the first key weighs them all alike.
+    if (op.getFill())
+      end = max(end, clampTo(0 - own, 1) * numKeys);
     if (op.getWindow())
       begin = max(own - *op.getWindow(), 0) / tileKeys;
   }

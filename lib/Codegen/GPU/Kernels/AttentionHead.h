@@ -24,6 +24,8 @@ protected:
   /// From `f32` to the type of the operands.
   Value narrow(Value x, int64_t lanes);
 
+  /// Whether a dropped key weighs nothing beside one that is kept.
+  bool dropsWholly();
   /// The tiles of `tileKeys` keys that matter to `count` queries.
   std::pair<Index, Index> findKeyTiles(Index firstQuery, int64_t count,
                                        int64_t tileKeys);

@@ -73,7 +73,7 @@ GroupAttention::GroupAttention(const AttentionHead &head, Index firstQuery)
       depth(q.sizes[3].getStatic()),
       paddedDepth(llvm::alignTo(depth, kGroupDepth)),
       width(llvm::alignTo(v.sizes[3].getStatic(), kGroupDepth)),
-      scalesLate(!op.getSoftcap() && !op.getFill() &&
+      scalesLate(!op.getSoftcap() && dropsWholly() &&
                  (!mask || mask->elementType.isInteger(1)) &&
                  op.getScale().convertToFloat() > 0 &&
                  op.getScale().convertToFloat() <= 1),

@@ -14,10 +14,10 @@ static constexpr int64_t kTypicalExtent = 1024;
 /// The shared memory that a block may use for what passes between its ops.
 static constexpr int64_t kMaxSharedBytes = 40 << 10;
 
-static constexpr int64_t kMaxSplits = 256;
+static constexpr int64_t kMaxSplits = 1024;
 /// A reduction with more results has a thread for each, if they lie side by
 /// side.
-static constexpr int64_t kManyResults = 8192;
+static constexpr int64_t kManyResults = kEnoughThreads;
 
 namespace {
 
@@ -153,9 +153,11 @@ static void generateSplit(GPUBuilder &b, ArrayRef<GenericOp> ops,
 /// `least` of the `terms`.
 static int64_t chooseSplits(Index results, int64_t terms, int64_t team,
                             int64_t least) {
+  // A member has few loads under way at a time.
+  constexpr int64_t threads = 4 * kEnoughThreads;
   int64_t splits = 1;
   while (splits < kMaxSplits && 2 * splits * team * least <= terms &&
-         results.getStaticOr(kTypicalExtent) < kEnoughThreads / (team * splits))
+         results.getStaticOr(kTypicalExtent) < threads / (team * splits))
     splits *= 2;
   return splits;
 }

@@ -213,6 +213,19 @@ void NestEmitter::launchTogether(int64_t size) {
 }
 
 /// The teams of a result take turns as the members of one do.
+bool NestEmitter::readsAlong(const LoopList &loops) const {
+  auto countAxes = [](const View &view) {
+    return llvm::count_if(view.strides,
+                          [](Index stride) { return !stride.is(0); });
+  };
+  ArrayRef<View> accesses = nest.getAccesses();
+  const View *largest =
+      llvm::max_element(accesses, [&](const View &x, const View &y) {
+        return countAxes(x) < countAxes(y);
+      });
+  return !loops.empty() && largest->strides[loops.back()].is(1);
+}
+
 void NestEmitter::launchSplit(int64_t size, int64_t splits,
                               const View &memory) {
   rowLoops = std::exchange(parallelLoops, {});

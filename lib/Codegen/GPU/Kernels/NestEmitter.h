@@ -39,11 +39,9 @@ public:
   }
   /// Whether several threads may share a reduction, and it is long enough.
   bool mayShare() const;
-  /// Whether the first input is contiguous along the last of `loops`.
-  bool readsAlong(const LoopList &loops) const {
-    return !loops.empty() &&
-           nest.getAccesses().front().strides[loops.back()].is(1);
-  }
+  /// Whether the input with the most axes is contiguous along the last of
+  /// `loops`.
+  bool readsAlong(const LoopList &loops) const;
 
   /// Launches a thread for each run of results.
   void launchAlone();

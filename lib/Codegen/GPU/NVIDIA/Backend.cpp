@@ -130,12 +130,13 @@ struct CUDABackend final : GPUBackend {
     return {"sm_80", "sm_86", "sm_89", "sm_90", "sm_90a"};
   }
 
-  /// PTX runs on every later chip. A target that ends in `a` has to be asked
-  /// for.
+  /// PTX runs on every later chip. A target that ends in `a` is for its own
+  /// chip alone.
   StringRef getChipFor(StringRef chip) const override {
     SmallVector<StringRef> chips = getChips();
     for (StringRef known : llvm::reverse(chips))
-      if (!known.ends_with("a") && known.compare_numeric(chip) <= 0)
+      if (known.ends_with("a") ? known.drop_back() == chip
+                               : known.compare_numeric(chip) <= 0)
         return known;
     return chip;
   }
