@@ -19,6 +19,14 @@ from timing import compare, print_header, print_row, take_rounds
 TRANSPORTS = ["messages", "direct"]
 LOCAL = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
 TOKENS = np.random.default_rng(0).integers(0, 30000, (1, 128), np.int32)
+# The first stage writes 1 MiB, and the second reads it.
+RELAY = """!t = tensor<262144xf32>
+func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %i = rlx.iota [262144] axis = 0 : !t
+  %y = rlx.binary add %i, %x : !t, tensor<f32> -> !t
+  %top = rlx.reduce max %y axes = [0] : !t -> tensor<f32>
+  return %top : tensor<f32>
+}"""
 
 
 def mpirun(ranks: int, *command: object, folder: Path) -> str:
@@ -79,6 +87,18 @@ def bench_transport(folder: Path, rounds: int) -> None:
         lines = mpirun(2, "./pingpong", number, rounds, folder=folder).splitlines()
         ours, bare = zip(*(map(float, line.split()) for line in lines), strict=True)
         print_row(transport, *compare(bare, ours))
+
+    (folder / "relay.mlir").write_text(RELAY)
+    command = [TOOLS / "rlx-run", "relay.mlir", "--pipeline", "--cuts=1", "--threads=1"]
+    command += ["--input=f32=2", "--expected_output=f32=262145", "--benchmark", "--transport"]
+
+    def time(transport: str) -> float:
+        output = mpirun(2, *command, transport, folder=folder)
+        return 1e3 * float(json.loads(output.splitlines()[-1])["median_ms"])
+
+    messages, direct = take_rounds([functools.partial(time, way) for way in TRANSPORTS], rounds)
+    print_header("1 MiB", "messages µs", "direct µs", "time ratio")
+    print_row("from one stage to the next", *compare(messages, direct))
 
 
 def bench_rank_memory(folder: Path, _: int) -> None:

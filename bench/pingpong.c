@@ -1,12 +1,15 @@
 // Prints the microseconds that 1 MiB takes from one rank to the other, as an
-// activation and as a bare MPI message, in turns. The arguments are the
-// transport's number and the number of rounds.
+// activation and as a bare MPI message, in turns. As between two stages, the
+// sender first writes the bytes and the receiver reads them: a transport may
+// leave its work to either. The arguments are the transport's number and the
+// number of rounds.
 
 #include "rlx-c/Mesh.h"
 
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { kBytes = 1 << 20, kTrips = 1000 };
 
@@ -17,23 +20,45 @@ static void check(RlxError *error) {
   exit(1);
 }
 
-static void tradeActivation(RlxMesh *mesh, const RlxVector *own) {
+static void readLines(const volatile char *bytes) {
+  for (int i = 0; i < kBytes; i += 64)
+    (void)bytes[i];
+}
+
+static void sendActivation(RlxMesh *mesh, const RlxVector *own, void *bytes) {
+  memset(bytes, 1, kBytes);
+  check(rlxMeshSend(mesh, own, NULL));
+}
+
+static void sendBytes(int to, void *bytes) {
+  memset(bytes, 1, kBytes);
+  MPI_Send(bytes, kBytes, MPI_BYTE, to, 0, MPI_COMM_WORLD);
+}
+
+static void tradeActivation(RlxMesh *mesh, const RlxVector *own, void *bytes) {
   RlxVector *received = NULL;
   if (rlxMeshGetRank(mesh) == 0)
-    check(rlxMeshSend(mesh, own, NULL));
+    sendActivation(mesh, own, bytes);
   check(rlxMeshReceive(mesh, &received));
+  RlxArray *array = NULL;
+  void *data = NULL;
+  check(rlxVectorGet(received, 0, &array));
+  check(rlxArrayGetData(array, &data));
+  readLines(data);
+  rlxArrayDestroy(array);
   if (rlxMeshGetRank(mesh) == 1)
-    check(rlxMeshSend(mesh, own, NULL));
+    sendActivation(mesh, own, bytes);
   rlxVectorDestroy(received);
 }
 
-static void tradeBytes(int rank, const void *own, void *received) {
+static void tradeBytes(int rank, void *own, void *received) {
   if (rank == 0)
-    MPI_Send(own, kBytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    sendBytes(1, own);
   MPI_Recv(received, kBytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD,
            MPI_STATUS_IGNORE);
+  readLines(received);
   if (rank == 1)
-    MPI_Send(own, kBytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    sendBytes(0, own);
 }
 
 static void *makeArray(RlxVector **vector) {
@@ -60,7 +85,7 @@ int main(int argc, char **argv) {
   for (long round = strtol(argv[2], NULL, 10); round > 0; --round) {
     double start = MPI_Wtime();
     for (int trip = 0; trip < kTrips; ++trip)
-      tradeActivation(mesh, own);
+      tradeActivation(mesh, own, ownBytes);
     double middle = MPI_Wtime();
     for (int trip = 0; trip < kTrips; ++trip)
       tradeBytes(rank, ownBytes, otherBytes);
