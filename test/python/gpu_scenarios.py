@@ -2,10 +2,12 @@
 
 import ctypes
 import dataclasses
+import functools
 import itertools
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int32, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
 from pathlib import Path
 
@@ -57,9 +59,9 @@ class Gpu:
 
     def __enter__(self):
         self.library, self.stream, self.kept = ctypes.CDLL("libcuda.so.1"), c_void_p(), []
-        context = c_void_p()
-        self.call("cuDevicePrimaryCtxRetain", byref(context), 0)
-        self.call("cuCtxPushCurrent_v2", context)
+        self.context = c_void_p()
+        self.call("cuDevicePrimaryCtxRetain", byref(self.context), 0)
+        self.call("cuCtxPushCurrent_v2", self.context)
         self.call("cuStreamCreate", byref(self.stream), 1)
         return self
 
@@ -106,10 +108,13 @@ class GpuArray:
 
     def __dlpack__(self, stream=None, **_):
         event = c_void_p()
+        # Any thread may ask.
+        self.gpu.call("cuCtxPushCurrent_v2", self.gpu.context)
         self.gpu.call("cuEventCreate", byref(event), 2)
         self.gpu.call("cuEventRecord", event, self.gpu.stream)
         self.gpu.call("cuStreamWaitEvent", c_void_p(stream), event, 0)
         self.gpu.call("cuEventDestroy_v2", event)
+        self.gpu.call("cuCtxPopCurrent_v2", byref(c_void_p()))
         address = c_void_p(ctypes.addressof(self.tensor))
         return call_python("PyCapsule_New", ctypes.py_object, address, NAME, c_void_p())
 
@@ -150,6 +155,21 @@ def a_result_outlasts_the_work_that_reads_it():
             double.apply([following])
             gpu.call("cuStreamSynchronize", gpu.stream)
             assert (got == X * 6).all()
+
+
+@scenario
+def one_thread_records_while_another_calls():
+    def chain(x):
+        return functools.reduce(lambda y, _: (y @ y.T) @ y, range(30), x[0]).sum()
+
+    long, short = (rlx.compile(f, target=TARGET) for f in (chain, lambda x: -x[0]))
+    with Gpu() as gpu, ThreadPoolExecutor(1) as pool:
+        a, b, c = (gpu.put(X * 0.01) for _ in range(3))
+        recording = pool.submit(lambda: [long.apply([x]) is None for x in [a, a, a, b, b, b] * 5])
+        while not recording.done():
+            assert (gpu.get(short.apply([c])) == X * -0.01).all()
+        recording.result()
+    assert count_calls("BeginCapture") >= 10
 
 
 @scenario

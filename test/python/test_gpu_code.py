@@ -186,3 +186,12 @@ def test_a_plain_transpose_is_not_coalesced():
     text = tool("rlx-opt", *stages, input=make_program(op, result, given)).stdout
     plain = text.replace("transposes = true", "transposes = false")
     assert count_accesses(plain, [given], "rocm:gfx942")[0] >= 2
+
+
+@pytest.mark.parametrize("target", GPUS)
+def test_pairs_need_no_routine(target):
+    require_tools(target)
+    x, y = random((3000, 1)), random((3000, 1), seed=1)
+    text = make_program("rlx.concat {} axis = 1", "3000x2xf32", "3000x1xf32", "3000x1xf32")
+    (got,) = run(text, [x, y], flags=[f"--target={target}", "--emulate"])
+    np.testing.assert_array_equal(got, np.hstack([x, y]))

@@ -1,5 +1,7 @@
 """The factorizations that the importer writes as loops, against the LAPACK that JAX calls."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -127,3 +129,26 @@ def test_a_dynamic_batch():
     text, a = export.export(jax.jit(function))(shape).mlir_module(), random((3, 4, 4), "c16")
     for got, expected in zip(run(text, [a], 2), function(a), strict=True):
         assert_close(got, expected, 1e-10)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("platform", ["cuda", "rocm"])
+def test_what_jax_lowers_for_a_gpu(platform, dtype):
+    def function(a, wide):
+        results = [jnp.linalg.solve(a, wide), *linalg.lu(wide.mT), *jnp.linalg.qr(wide.mT)]
+        results.append(jnp.linalg.cholesky(a @ a.mT.conj() + jnp.eye(4)))
+        for lower in False, True:
+            results += magnitudes(linalg.eigh(a, lower=lower, symmetrize_input=False))
+        algorithms = linalg.SvdAlgorithm.QR, linalg.SvdAlgorithm.JACOBI
+        for x, algorithm in itertools.product([wide, wide.mT], algorithms):
+            chosen = algorithm if isinstance(a, jax.core.Tracer) else None
+            u, s, vh = linalg.svd(x, full_matrices=False, algorithm=chosen)
+            results += [s, u * s[..., None, :] @ vh]
+        return results
+
+    a, wide = random((2, 4, 4), dtype), random((2, 4, 6), dtype, seed=1)
+    text = jax.jit(function).trace(a, wide).lower(lowering_platforms=(platform,)).as_text()
+    assert "solver_getrf" in text
+    expected = function(a, wide)
+    for got, wanted in zip(run(text, [a, wide], len(expected)), expected, strict=True):
+        assert_close(got, wanted, 1e-9, floor=1e-12)

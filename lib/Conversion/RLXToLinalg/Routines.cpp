@@ -252,6 +252,10 @@ void rlx::populateRoutineLowerings(RewritePatternSet &patterns,
   addFactorizations.operator()<CholeskyOp, EighOp, HouseholderProductOp, LUOp,
                                QROp, SVDOp, TriangularSolveOp>();
   addTransforms.operator()<FFTOp, IRFFTOp, RFFTOp>();
+}
+
+void rlx::populateOptionalRoutineLowerings(RewritePatternSet &patterns,
+                                           const TypeConverter &converter) {
   addLowering(patterns, converter, lowerPairs,
               {.applies = makesPairs, .kind = "routine", .benefit = 2});
 }

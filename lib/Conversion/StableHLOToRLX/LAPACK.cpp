@@ -1,4 +1,5 @@
-// LAPACK, as JAX calls it. Most routines end their results with a status.
+// LAPACK and its likes for GPUs, as JAX calls them. Most routines end their
+// results with a status.
 
 #include "Types.h"
 
@@ -18,7 +19,11 @@ struct Call {
                        value.getValue().getLimitedValue(INT32_MAX))
                  : 0;
   }
-  bool isUpper() const { return get("uplo") == 'U'; }
+  /// The libraries for GPUs have flags where LAPACK has letters.
+  bool isOff(StringRef flag) const {
+    return options && options.contains(flag) && get(flag) == 0;
+  }
+  bool isUpper() const { return get("uplo") == 'U' || isOff("lower"); }
   /// The first operand, with the triangle that is read as its lower one.
   Entries getLower() const { return isUpper() ? x[0].adjoint() : x[0]; }
   bool isComplex() const { return static_cast<bool>(x[0].im); }
@@ -147,10 +152,18 @@ static EntriesList syevd(const Call &c) {
 }
 
 static EntriesList gesdd(const Call &c) {
-  bool isFull = c.get("mode") != 'S';
+  bool isFull = c.get("mode") != 'S' && !c.isOff("full_matrices");
   EntriesList y = c.isComplex() ? factorSingular(c.b, c.x[0], isFull)
                                 : c.from(SVDOp::create(c.b, c.x[0].re, isFull));
+  if (c.get("transposed") != 0)
+    std::swap(y[0], y[2]);
   return {c.x[0], y[1], y[0], y[2], hasFailed(y[1])};
+}
+
+static EntriesList gesvdj(const Call &c) {
+  EntriesList results = gesdd(c);
+  results[3] = results[3].adjoint();
+  return results;
 }
 
 /// A real routine gives the parts of its eigenvalues apart.
@@ -183,6 +196,7 @@ static std::optional<Routine> findRoutine(StringRef name) {
       .Case("geqp3", Routine{geqp3, "mv"})
       .Case("geqrf", Routine{geqrf, "m"})
       .Cases({"gesdd", "gesvd"}, Routine{gesdd, "m"})
+      .Case("gesvdj", Routine{gesvdj, "m"})
       .Case("getrf", Routine{getrf, "m"})
       .Case("gtsv", Routine{gtsv, "vvvm"})
       .Cases({"orgqr", "ungqr"}, Routine{orgqr, "mv"})
@@ -219,19 +233,42 @@ static bool hasOperands(const Routine &routine, ValueRange inputs) {
   });
 }
 
+static LogicalResult importPivots(hlo::CustomCallOp op, Expander &b) {
+  auto isList = [](Value x) {
+    return isSupportedTensorType(x.getType()) && getRank(x) > 0 &&
+           getElementTypeOrSelf(x).isSignlessInteger(32);
+  };
+  if (op.getNumOperands() != 1 || op.getNumResults() != 1 ||
+      !isList(op.getOperand(0)) || !isList(op.getResult(0)) ||
+      ShapedType::isDynamic(getTensorType(op.getResult(0)).getShape().back()))
+    return b.decline("expected pivots of i32, and an order of a static length");
+  return b.finishAs(
+      applyPivots(b, b.term(op.getOperand(0)),
+                  getTensorType(op.getResult(0)).getShape().back()));
+}
+
 std::optional<LogicalResult> rlx::importLAPACK(hlo::CustomCallOp op,
                                                Expander &b) {
   StringRef name = op.getCallTargetName();
   if (name == "tridiagonal_solve_perturbed_ffi")
     return b.decline("jax.lax.linalg.tridiagonal_solve is not supported with "
                      "perturb_singular");
-  if (name.starts_with("cusolver_") || name.starts_with("hipsolver_"))
-    return b.decline("this function of jax.lax.linalg was lowered for a "
-                     "vendor's library; lower it for the host's platform");
-  if (!name.consume_front("lapack_") || !name.consume_back("_ffi") ||
-      name.empty())
+  if (name == "cu_lu_pivots_to_permutation" ||
+      name == "hip_lu_pivots_to_permutation")
+    return importPivots(op, b);
+  if (name.consume_front("cusolver_") || name.consume_front("hipsolver_")) {
+    if (!name.consume_back("_ffi") ||
+        !llvm::is_contained<StringRef>(
+            {"geqrf", "gesvd", "gesvdj", "getrf", "orgqr", "potrf", "syevd"},
+            name))
+      return b.decline("this function of jax.lax.linalg was lowered for a "
+                       "vendor's library; lower it for the host's platform");
+  } else if (name.consume_front("lapack_") && name.consume_back("_ffi") &&
+             !name.empty()) {
+    name = name.drop_front();
+  } else {
     return std::nullopt;
-  name = name.drop_front();
+  }
   std::optional<Routine> routine = findRoutine(name);
   if (!routine)
     return std::nullopt;
@@ -247,18 +284,20 @@ std::optional<LogicalResult> rlx::importLAPACK(hlo::CustomCallOp op,
       }))
     return b.decline("these are not the operands of " + name);
   RankedTensorType matrix = getTensorType(inputs[routine->operands.find('m')]);
-  if (std::string other = findOtherLayout(op, matrix.getRank()); !other.empty())
+  Call call{b, dyn_cast_if_present<DictionaryAttr>(getBackendConfig(op)), {}};
+  // By that option, cuSOLVER is given the rows of a wide matrix as columns.
+  if (std::string other = findOtherLayout(op, matrix.getRank());
+      !other.empty() && call.get("transposed") == 0)
     return b.decline("the layout of " + other +
                      " is not LAPACK's, whose matrices are column-major");
   auto isComplex = [](Value x) {
     return isa<ComplexType>(getElementTypeOrSelf(x));
   };
-  if (routine->rule == gesdd && isComplex(inputs[0]) &&
+  if (name.starts_with("ges") && isComplex(inputs[0]) &&
       ShapedType::isDynamicShape(matrix.getShape().take_back(2)))
     return b.decline(
         "jax.lax.linalg.svd needs static extents for a complex matrix");
 
-  Call call{b, dyn_cast_if_present<DictionaryAttr>(getBackendConfig(op)), {}};
   for (Value input : inputs) {
     Terms parts = b.split(input);
     call.x.emplace_back(parts[0], parts.size() == 2 ? parts[1] : Term());

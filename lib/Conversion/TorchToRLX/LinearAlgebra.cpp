@@ -119,18 +119,8 @@ struct Factors {
 } // namespace
 
 Term Factors::getOrder(Call &b) const {
-  Term rows = b.range(lu.extent(-2));
-  Shape shape = pivots.shape();
-  Index count = std::exchange(shape.back(), lu.extent(-2));
-  auto swap = [&](ArrayRef<Term> order, ArrayRef<Term> step) {
-    Term other = step[1].unsqueeze(-1);
-    return Terms{order[0].takeAlongLast(
-        where(equal(rows, step[0]), other,
-              where(equal(rows, other), step[0], rows)))};
-  };
-  Term others = b.checkIndices(pivots - 1, lu.extent(-2)).moveAxis(-1, 0);
-  return b.scan(rows.expand(shape), {b.range(count), others}, count, false,
-                swap)[0];
+  return applyPivots(b, b.checkIndices(pivots - 1, lu.extent(-2)),
+                     lu.extent(-2));
 }
 
 Term Factors::getSign(Call &b) const {

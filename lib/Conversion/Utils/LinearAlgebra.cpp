@@ -79,3 +79,18 @@ Term rlx::findZeroPivot(Formula &b, Term factors) {
           .reduce(ReduceKind::Min, {-2, -1});
   return where(first < none, first + 1, 0);
 }
+
+Term rlx::applyPivots(Formula &b, Term pivots, Index count) {
+  Term rows = b.range(count);
+  Shape shape = pivots.shape();
+  Index swaps = std::exchange(shape.back(), count);
+  auto swap = [&](ArrayRef<Term> order, ArrayRef<Term> step) {
+    Term other = step[1].unsqueeze(-1);
+    return Terms{order[0].takeAlongLast(
+        where(equal(rows, step[0]), other,
+              where(equal(rows, other), step[0], rows)))};
+  };
+  Term others = pivots.cast(rows.getElementType()).moveAxis(-1, 0);
+  return b.scan(rows.expand(shape), {b.range(swaps), others}, swaps, false,
+                swap)[0];
+}

@@ -185,6 +185,9 @@ void addLowering(RewritePatternSet &patterns, const TypeConverter &converter,
 
 using PopulateLowerings = void(RewritePatternSet &, const TypeConverter &);
 
+/// For a back end with routines: those that are faster than the usual lowering.
+PopulateLowerings populateOptionalRoutineLowerings;
+
 /// Does what `--convert-rlx-to-linalg` does, also with the rules of `populate`.
 LogicalResult lowerToLinalg(func::FuncOp function, bool widensAttention,
                             PopulateLowerings *populate = nullptr);

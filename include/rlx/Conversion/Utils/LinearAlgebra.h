@@ -18,6 +18,9 @@ ComplexTerm solveTriangular(Formula &b, TriangularSystem system, ComplexTerm a,
 /// LAPACK's status for the factors of `rlx.lu`: the first pivot that is 0,
 /// counted from 1, or else 0.
 Term findZeroPivot(Formula &b, Term factors);
+/// The order of `count` rows, once each in turn has been swapped with its
+/// pivot.
+Term applyPivots(Formula &b, Term pivots, Index count);
 
 } // namespace mlir::rlx
 

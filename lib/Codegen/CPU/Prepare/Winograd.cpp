@@ -170,9 +170,14 @@ namespace {
 
 struct LowerToLinalg final : rlx::impl::LowerToLinalgPassBase<LowerToLinalg> {
   void runOnOperation() override {
+    auto populate = [](RewritePatternSet &patterns,
+                       const TypeConverter &converter) {
+      populateWinograd(patterns, converter);
+      populateOptionalRoutineLowerings(patterns, converter);
+    };
     // The attention kernel reads only `f32`.
-    if (failed(lowerToLinalg(getOperation(), /*widensAttention=*/true,
-                             populateWinograd)))
+    if (failed(
+            lowerToLinalg(getOperation(), /*widensAttention=*/true, populate)))
       signalPassFailure();
   }
 };
