@@ -59,3 +59,11 @@ def test_python_in_a_page(tmp_path, monkeypatch, page):
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
     assert "assert " in code
     exec(compile(code, page, "exec"), {})
+
+
+def test_the_readme(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = dict(re.findall(r"```(python|yaml)\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
+    (tmp_path / "my_npu.yaml").write_text(blocks["yaml"])
+    for target in "cpu", "my_npu.yaml":
+        exec(blocks["python"].replace("embed_weights", f"target='{target}', embed_weights"), {})

@@ -59,6 +59,14 @@ def disassemble_without_spills(text, target, folder):
     return check_resources(folder / "m.rlx", target)
 
 
+def print_ptx(text, target):
+    stages = "--rlx-import", f"--rlx-create-entry-point=target={target}", "--rlx-generate"
+    printing = f"--rlx-gpu-print-assembly=target={target}"
+    done = tool("rlx-opt", *stages, printing, "-o", "/dev/null", input=text)
+    assert ".entry" in done.stdout, done.stderr
+    return done.stdout
+
+
 def check_resources(artifact, target):
     """Gives the listing."""
     code, path = read_sections(artifact.read_bytes())[1], artifact.with_suffix(".code")
@@ -82,6 +90,20 @@ def test_matrix_instructions(name, target, tmp_path):
         assert "v_mfma" not in listing, "it would flush subnormal factors"
     else:
         assert all(re.search(instruction, listing) for instruction in CHIPS[target])
+
+
+@pytest.mark.parametrize("name", ON_MATRIX_UNITS)
+def test_a_block_fits_hopper(name, tmp_path):
+    """By `ptxas -v`. Shared memory is asked for at the launch, where the stand-ins check it."""
+    if not shutil.which("ptxas"):
+        pytest.skip("ptxas is not on the path")
+    ptx = print_ptx(ON_MATRIX_UNITS[name], "cuda:sm_90a")
+    (tmp_path / "m.ptx").write_text(ptx)
+    command = ["ptxas", "-v", "-arch=sm_90a", "m.ptx"]
+    report = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+    assert set(re.findall(r"(\d+) bytes (?:spill|stack|smem)", report)) == {"0"}
+    threads = int(re.search(r"\.maxntid (\d+)", ptx)[1])
+    assert threads * int(re.search(r"Used (\d+) registers", report)[1]) <= 1 << 16
 
 
 def test_halves_without_matrix_instructions():
@@ -141,11 +163,9 @@ def test_no_function_is_rougher_than_nvccs(element, tmp_path):
         op, count = ("binary", 2) if name in BINARY else ("unary", 1)
         text = make_program(f"rlx.{op} {name} {{}}", *[f"1x{element}"] * (count + 1))
         text = text if count == 2 else text.replace(f"> -> tensor<1x{element}>\n", ">\n")
-        stages = "--rlx-import", "--rlx-create-entry-point=target=cuda:sm_90", "--rlx-generate"
-        done = tool("rlx-opt", *stages, "--rlx-gpu-print-assembly=target=cuda:sm_90", input=text)
-        assert ".entry" in done.stdout, done.stderr
+        ptx = print_ptx(text, "cuda:sm_90")
         own = re.search(rf"\.entry {name}_\(.*?\n}}", theirs, re.S)[0]
-        assert find_rough(done.stdout) <= find_rough(own + helpers * ("call" in own)), name
+        assert find_rough(ptx) <= find_rough(own + helpers * ("call" in own)), name
 
 
 def count_accesses(text, inputs, target):
