@@ -12,7 +12,7 @@ import numpy as np
 
 import rlx
 
-DIGITS = np.int32([9, 0, 3, 3, 7, 1, 8, 2])
+DIGITS = np.array([9, 0, 3, 3, 7, 1, 8, 2], "i4")
 ANSWER = (DIGITS[::-1] + 1) % 10
 X, W = (np.random.default_rng(seed).standard_normal((8, 8), np.float32) for seed in range(2))
 

@@ -138,8 +138,8 @@ def make_decoder() -> Program:
                     jax.lax.dynamic_update_slice_in_dim(kept, row, position, 2)
                     for kept, row in zip(old, new, strict=True)
                 )
-                heads_last = (y.swapaxes(1, 2) for y in (q, k, v))
-                seen = jax.nn.dot_product_attention(*heads_last, mask=is_seen[None])
+                queries, keys, values = (y.swapaxes(1, 2) for y in (q, k, v))
+                seen = jax.nn.dot_product_attention(queries, keys, values, mask=is_seen[None])
                 x += seen.reshape(1, width) @ out.T
                 gate, value = jnp.split(rms_norm(x, other) @ up.T, 2, 1)
                 x += (jax.nn.silu(gate) * value) @ down.T

@@ -98,7 +98,7 @@ def main() -> None:
     targets = options.targets.split(",")
 
     with tempfile.TemporaryDirectory() as temporary:
-        root, cases = Path(temporary, "bundle"), []
+        root, cases = Path(temporary, "bundle"), list[dict[str, Any]]()
         jobs: list[list[Future[list[Any]]]] = []
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             for name, make in list_programs(options.size):

@@ -39,7 +39,13 @@ def time_model(case: dict[str, Any], given: torch.Tensor) -> dict[str, float]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         y = model(x)[0]
-    return times | {"PyTorch's graph": measure(lambda: (x.copy_(given), graph.replay(), y.cpu()))}
+
+    def replay() -> None:
+        x.copy_(given)
+        graph.replay()
+        y.cpu()
+
+    return times | {"PyTorch's graph": measure(replay)}
 
 
 def time_case(case: dict[str, Any]) -> dict[str, float]:
