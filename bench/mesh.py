@@ -20,11 +20,10 @@ TRANSPORTS = ["messages", "direct"]
 LOCAL = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
 TOKENS = np.random.default_rng(0).integers(0, 30000, (1, 128), np.int32)
 # The first stage writes 1 MiB, and the second reads it.
-RELAY = """!t = tensor<262144xf32>
-func.func @main(%x: tensor<f32>) -> tensor<f32> {
-  %i = rlx.iota [262144] axis = 0 : !t
-  %y = rlx.binary add %i, %x : !t, tensor<f32> -> !t
-  %top = rlx.reduce max %y axes = [0] : !t -> tensor<f32>
+RELAY = """!t = tensor<512x512xf32>
+func.func @main(%x: tensor<512x1xf32>, %y: tensor<512xf32>) -> tensor<f32> {
+  %sums = rlx.binary add %x, %y : tensor<512x1xf32>, tensor<512xf32> -> !t
+  %top = rlx.reduce max %sums axes = [0, 1] : !t -> tensor<f32>
   return %top : tensor<f32>
 }"""
 
@@ -90,7 +89,8 @@ def bench_transport(folder: Path, rounds: int) -> None:
 
     (folder / "relay.mlir").write_text(RELAY)
     command = [TOOLS / "rlx-run", "relay.mlir", "--pipeline", "--cuts=1", "--threads=1"]
-    command += ["--input=f32=2", "--expected_output=f32=262145", "--benchmark", "--transport"]
+    command += ["--input=512x1xf32=2", "--input=512xf32=3", "--expected_output=f32=5"]
+    command += ["--benchmark", "--transport"]
 
     def time(transport: str) -> float:
         output = mpirun(2, *command, transport, folder=folder)

@@ -25,9 +25,18 @@ static void readLines(const volatile char *bytes) {
     (void)bytes[i];
 }
 
-static void sendActivation(RlxMesh *mesh, const RlxVector *own, void *bytes) {
-  memset(bytes, 1, kBytes);
-  check(rlxMeshSend(mesh, own, NULL));
+static void sendActivation(RlxMesh *mesh) {
+  const int64_t size = kBytes;
+  RlxArray *array = NULL;
+  RlxVector *vector = NULL;
+  void *data = NULL;
+  check(rlxMeshCreateArray(mesh, (RlxType){"ui8", 1, &size}, &array));
+  check(rlxArrayGetData(array, &data));
+  memset(data, 1, kBytes);
+  check(rlxVectorSetValue(&vector, array));
+  check(rlxMeshSend(mesh, vector, NULL));
+  rlxVectorDestroy(vector);
+  rlxArrayDestroy(array);
 }
 
 static void sendBytes(int to, void *bytes) {
@@ -35,10 +44,10 @@ static void sendBytes(int to, void *bytes) {
   MPI_Send(bytes, kBytes, MPI_BYTE, to, 0, MPI_COMM_WORLD);
 }
 
-static void tradeActivation(RlxMesh *mesh, const RlxVector *own, void *bytes) {
+static void tradeActivation(RlxMesh *mesh) {
   RlxVector *received = NULL;
   if (rlxMeshGetRank(mesh) == 0)
-    sendActivation(mesh, own, bytes);
+    sendActivation(mesh);
   check(rlxMeshReceive(mesh, &received));
   RlxArray *array = NULL;
   void *data = NULL;
@@ -47,7 +56,7 @@ static void tradeActivation(RlxMesh *mesh, const RlxVector *own, void *bytes) {
   readLines(data);
   rlxArrayDestroy(array);
   if (rlxMeshGetRank(mesh) == 1)
-    sendActivation(mesh, own, bytes);
+    sendActivation(mesh);
   rlxVectorDestroy(received);
 }
 
@@ -61,17 +70,6 @@ static void tradeBytes(int rank, void *own, void *received) {
     sendBytes(0, own);
 }
 
-static void *makeArray(RlxVector **vector) {
-  const int64_t size = kBytes;
-  RlxArray *array = NULL;
-  void *data = NULL;
-  check(rlxArrayCreate((RlxType){"ui8", 1, &size}, NULL, &array));
-  check(rlxArrayGetData(array, &data));
-  check(rlxVectorSetValue(vector, array));
-  rlxArrayDestroy(array);
-  return data;
-}
-
 int main(int argc, char **argv) {
   if (argc != 3)
     return 2;
@@ -79,13 +77,12 @@ int main(int argc, char **argv) {
                                 (RlxTransport)strtol(argv[1], NULL, 10)};
   RlxMesh *mesh = NULL;
   check(rlxMeshOpen(&options, &mesh));
-  RlxVector *own = NULL, *other = NULL;
-  void *ownBytes = makeArray(&own), *otherBytes = makeArray(&other);
+  static _Alignas(64) char ownBytes[kBytes], otherBytes[kBytes];
   int rank = rlxMeshGetRank(mesh);
   for (long round = strtol(argv[2], NULL, 10); round > 0; --round) {
     double start = MPI_Wtime();
     for (int trip = 0; trip < kTrips; ++trip)
-      tradeActivation(mesh, own, ownBytes);
+      tradeActivation(mesh);
     double middle = MPI_Wtime();
     for (int trip = 0; trip < kTrips; ++trip)
       tradeBytes(rank, ownBytes, otherBytes);
@@ -94,8 +91,6 @@ int main(int argc, char **argv) {
       printf("%g %g\n", (middle - start) * scale,
              (MPI_Wtime() - middle) * scale);
   }
-  rlxVectorDestroy(own);
-  rlxVectorDestroy(other);
   rlxMeshDestroy(mesh);
   return 0;
 }

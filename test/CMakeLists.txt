@@ -56,6 +56,8 @@ if(TARGET RLXMesh)
   target_compile_definitions(rlx-mesh-tests PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(rlx-mesh-tests PRIVATE
     GTest::gtest_main MPI::MPI_C RLXMesh fmt::fmt-header-only)
+  add_executable(rlx-send-in-place Runtime/Mesh/SendInPlace.c)
+  target_link_libraries(rlx-send-in-place PRIVATE RLXMesh)
   target_sources(rlx-unit-tests PRIVATE Runtime/Mesh/ProgramTest.cpp)
   target_link_libraries(rlx-unit-tests PRIVATE RLXMesh)
 endif()

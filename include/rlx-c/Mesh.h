@@ -163,6 +163,11 @@ RLX_API RlxError *rlxMeshShip(RlxMesh *mesh, int rank,
 // Activations go from each rank to the next, and from the last to rank 0
 //===----------------------------------------------------------------------===//
 
+/// Makes an array to be filled and sent once. With the transport `direct` it
+/// may lie in the next rank's window, so do not write it after you have sent
+/// it.
+RLX_API RlxError *rlxMeshCreateArray(RlxMesh *mesh, RlxType type,
+                                     RlxArray **out);
 /// `names` has one for each array. If it is NULL, they go by their order.
 RLX_API RlxError *rlxMeshSend(RlxMesh *mesh, const RlxVector *arrays,
                               const char *const *names);

@@ -26,6 +26,12 @@ def test_scenario(name, transport, tmp_path):
     assert done.returncode == (7 if name == LOST else 0), done.stderr
 
 
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_arrays_that_are_made_to_be_sent(transport):
+    done = mpirun(2, BIN / "rlx-send-in-place", transport)
+    assert done.returncode == 0, done.stderr
+
+
 def test_opening_has_a_deadline():
     program = "import rlx.mesh; rlx.mesh.Mesh(timeout=1)"
     done = mpirun(1, sys.executable, "-c", program, ":", "-n", 1, "sleep", 100)

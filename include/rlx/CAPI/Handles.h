@@ -90,6 +90,7 @@ std::shared_ptr<void> own(void *payload, RlxDestructor destructor);
 rlxrt::PartitionRequest readPartition(const RlxPartition &partition);
 
 RlxType wrap(const rlxrt::TensorType &type);
+rlxrt::TensorType unwrap(RlxType given);
 /// A null vector has none. Throws for a placeholder.
 std::vector<rlxrt::SharedTensor> getTensors(const RlxVector *vector,
                                             bool mayBeOnGpu = false);

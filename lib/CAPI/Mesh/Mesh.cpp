@@ -77,6 +77,18 @@ RlxError *rlxLoaderSetMesh(RlxLoader *loader, RlxMesh *mesh) {
   });
 }
 
+RlxError *rlxMeshCreateArray(RlxMesh *mesh, RlxType type, RlxArray **out) {
+  return withMesh(__func__, mesh, [&](MeshState &state) {
+    require(out, "`out`") = nullptr;
+    SharedTensor tensor = state.mesh.getStream().getAllocator()(unwrap(type));
+    if (!tensor.owner) {
+      auto own = std::make_shared<Tensor>(unwrap(type));
+      tensor = {own->getView(), own};
+    }
+    *out = new RlxArray{std::move(tensor)};
+  });
+}
+
 RlxError *rlxMeshSend(RlxMesh *mesh, const RlxVector *arrays,
                       const char *const *names) {
   return withMesh(__func__, mesh, [&](MeshState &state) {

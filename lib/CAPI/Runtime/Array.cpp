@@ -13,7 +13,7 @@ RlxType rlxc::wrap(const TensorType &type) {
   return {type.element->name.data(), type.shape.size(), type.shape.data()};
 }
 
-static TensorType unwrap(RlxType given) {
+TensorType rlxc::unwrap(RlxType given) {
   const char *name = &require(given.element, "the element type");
   TensorType type{findElementType(name), {}};
   if (!type.element)
