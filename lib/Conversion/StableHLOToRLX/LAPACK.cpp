@@ -1,4 +1,4 @@
-// LAPACK and its likes for GPUs, as JAX calls them. Most routines end their
+// LAPACK and the vendors' solvers, as JAX calls them. Most routines end their
 // results with a status.
 
 #include "Types.h"
@@ -19,7 +19,7 @@ struct Call {
                        value.getValue().getLimitedValue(INT32_MAX))
                  : 0;
   }
-  /// The libraries for GPUs have flags where LAPACK has letters.
+  /// The vendors' solvers have flags where LAPACK has letters.
   bool isOff(StringRef flag) const {
     return options && options.contains(flag) && get(flag) == 0;
   }

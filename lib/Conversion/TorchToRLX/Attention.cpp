@@ -171,7 +171,7 @@ Term Attention::differentiateBias(Term dy) const {
          (change - (weights * change).reduceKeeping(ReduceKind::Sum, -1));
 }
 
-/// The kernels that PyTorch chooses among on a GPU.
+/// The kernels that PyTorch chooses among on an accelerator.
 static void populateKernelRules(Rules &rules) {
   rules.add("_scaled_dot_product_flash_attention",
             [](Call &b, Heads q, Heads k, Heads v, double dropout,
