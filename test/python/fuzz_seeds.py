@@ -91,8 +91,8 @@ def encode(*values):
 
 
 def messages():
-    yield b"\0" + encode(0, ["x", "y"], [("f32", [2, 3]), ("i1", [])])
-    yield b"\0" + encode(1, (2, 1, "it has failed"), [], [])
+    yield b"\0" + encode(0, ["x", "y"], [("f32", [2, 3]), ("i1", [])], [(1, 64), 0])
+    yield b"\0" + encode(1, (2, 1, "it has failed"), [], [], [])
     stage = ((["x"], ["y"], ["y"]), [("w", "file://w")], "auto", 1, "dense")
     yield b"\1" + encode((1, 0, ["cpu", "cuda"], "linux"), stage)
     yield b"\1" + encode((1, 1, ("dense", 4, 4, "i8", ""), ["fpga"], "linux"), stage)
