@@ -94,7 +94,7 @@ struct CPUBackend final : Backend {
     StringRef rest = name.split(':').second, list = rest.split(':').first;
     return llvm::to_vector_of<std::string>(
         llvm::map_range(llvm::split(list, ','), [&](StringRef processor) {
-          return ("cpu:" + processor + rest.substr(list.size())).str();
+          return ("cpu:" + processor.trim() + rest.substr(list.size())).str();
         }));
   }
 
