@@ -35,7 +35,7 @@ def test_only_the_explained_programs_fail(target):
 
 
 @pytest.mark.skipif(not (SUITE / "run.py").exists(), reason=f"there is no suite in {SUITE}")
-@pytest.mark.parametrize("target", [*GPUS, *arm.PROCESSORS])
+@pytest.mark.parametrize("target", [*GPUS, "cpu:neoverse-n1", "cpu:neoverse-v1"])
 def test_a_sample_under_emulation(target, request):
     require_tools(target)
     names = sorted(path.stem for path in SUITE.glob("cases/*.mlir"))

@@ -357,7 +357,8 @@ TEST(Lost, APayloadOfAnotherLengthIsRefused) {
   if (job.getRank() == 1) {
     job.post(0, MessageKind::Stream,
              encode(std::optional<Ending>(), std::vector<std::string>{"x"},
-                    std::vector{TensorType::parse("4xf32")}));
+                    std::vector{TensorType::parse("4xf32")},
+                    std::vector<std::optional<int64_t>>(1)));
     job.send(0, MessageKind::Stream, asBytes("twelve bytes"), nullptr);
   }
   EXPECT_TRUE(refuses([&] { stream.receive(); },

@@ -45,7 +45,11 @@ struct Runs {
 } // namespace
 
 int64_t rlx::chooseRowTeam(GPUBuilder &b, ContractionNest &nests) {
-  constexpr int64_t typicalExtent = 1024, sectorBytes = 32;
+  constexpr int64_t typicalExtent = 1024, sectorBytes = 32, shortSum = 16;
+  // Sharing so few terms gains nothing, and would change how they round.
+  if (nests.nest.loopSizes[nests.c.depthLoop].getStaticOr(typicalExtent) <=
+      shortSum)
+    return 1;
   Runs runs(nests);
   int64_t teams = 1, steps = runs.steps.getStaticOr(typicalExtent);
   for (Index extent : runs.grid)
