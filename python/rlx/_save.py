@@ -88,9 +88,8 @@ def save(
         )
         if prepares:
             arrays = compiled.prepare_weights(loader)
-            loader = _program.make_loader([arrays, marked], is_frozen=True)
         if embeds:
-            compiled.embed_weights(loader)
+            compiled.embed_weights(_program.make_loader([arrays, marked], is_frozen=True))
         elif not prepares:
             compiled.tie_weights(loader)
         artifact = bytes(compiled)

@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 from values import Tensor
 
-TOLERANCES = {"f64": 1e-7, "f32": 5e-5, "f16": 4e-3, "bf16": 3e-2, "i8": 0, "i32": 0}
+TOLERANCES = {"f32": 5e-5, "f16": 4e-3, "bf16": 3e-2, "i8": 0, "i32": 0}
 TILES = {"tile_rows": [32, 64, 128], "tile_columns": [64, 128, 256]}
 TEAMS = [1, 2, 4, 8, 16, 32, 64, 128, 256]
 

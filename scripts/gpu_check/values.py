@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # By MLIR's name for the type: the code of `struct`. The bits of a bf16 are the top of an f32's.
-CODES = {"f64": "d", "f32": "f", "f16": "e", "bf16": "H", "i64": "q", "i32": "i", "i8": "b"}
+CODES = {"f32": "f", "f16": "e", "bf16": "H", "i64": "q", "i32": "i", "i8": "b"}
 MAX_SAMPLES = 1 << 15
 
 

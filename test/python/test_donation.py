@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlx
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import GPUS, assert_close, random
 
 
@@ -50,8 +50,7 @@ FORMULAS = {
 @pytest.mark.parametrize("target", ["cpu", *GPUS])
 @pytest.mark.parametrize("name", FORMULAS)
 def test_formula(name, target):
-    if target != "cpu" and not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target)
     options = {"donate": {0: 0, 1: 1}, "target": target, "emulate": target != "cpu"}
     for axes in ({}, {0: [0, 1], 1: [0, 1]})[target != "cpu" :]:
         graph = rlx.compile(lambda xs: FORMULAS[name](*xs), dynamic_axes=axes, **options)

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import rlx
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import GPUS, tool
 
 NAMES = [
@@ -61,8 +61,7 @@ def test_in_symbols_linker_commands_artifacts_and_traces(tmp_path, name):
 @pytest.mark.parametrize("target", GPUS)
 @pytest.mark.parametrize("name", NAMES[:4])
 def test_in_the_kernels_of_a_gpu(tmp_path, name, target):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target)
     (tmp_path / name).write_text(name_everything(name))
     program = rlx.load(name, target=target, emulate=True)
     assert program.input_names == ["arg0", name]

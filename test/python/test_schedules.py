@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import assert_close, random, run, tool
 
 
@@ -47,8 +47,7 @@ def edit(text, rng):
 @pytest.mark.parametrize("target", ["cpu", "cuda:sm_90", "rocm:gfx942"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_an_edited_schedule_is_followed_or_refused(tmp_path, name, target):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target)
     function, shapes = PROGRAMS[name]
     *inputs, weight = arguments = [random(shape, seed=i) / 2 for i, shape in enumerate(shapes)]
     key = f"arg{len(inputs)}"

@@ -8,7 +8,7 @@ import torch
 from safetensors.numpy import load_file
 
 import rlx
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import assert_close, random
 from rlx import _program, _save
 
@@ -28,8 +28,7 @@ class Averager(torch.nn.Module):
 
 @pytest.mark.parametrize("target", ["cpu", "interpreter", "cuda:sm_80"])
 def test_changed_buffers_are_state(tmp_path, target):
-    if not has_toolkit(target):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(target)
     model, xs = Averager().requires_grad_(False), torch.randn(4, 3)
     rlx.torch.export(model, [xs[0]], tmp_path / "m.rlx", target=target)
     program = rlx.load(tmp_path / "m.rlx", emulate=target.startswith("cuda"))

@@ -88,17 +88,9 @@ static std::optional<double> matchFactor(Value value) {
 
 /// Scores that something else reads would have to be computed twice.
 bool Scores::stepBack(Value operand) {
-  // A broadcast may add axes of 1, as for the batch that `jnp.matmul` drops.
-  auto dropUnits = [](Value x) {
-    return getTensorType(x).getShape().drop_while(
-        [](int64_t extent) { return extent == 1; });
-  };
-  if (dropUnits(operand) != dropUnits(product.value) || !operand.hasOneUse() ||
-      getElementTypeOrSelf(operand) != getElementTypeOrSelf(product.value))
+  if (operand.getType() != product.value.getType() || !operand.hasOneUse())
     return false;
-  product = operand.getType() == product.value.getType()
-                ? Labelled{operand, product.axes}
-                : product.getOperand(operand);
+  product.value = operand;
   skipMoves();
   return true;
 }
