@@ -7,6 +7,7 @@ add_library(RLXRuntimeCore STATIC
   DeviceContext.cpp
   DeviceMemory.cpp
   DeviceSession.cpp
+  Error.cpp
   Executor.cpp
   File.cpp
   FileKind.cpp

@@ -13,7 +13,14 @@ class Error : public std::runtime_error {
 public:
   template <typename... Args>
   explicit Error(fmt::format_string<Args...> format, Args &&...args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+      : std::runtime_error(
+            formatMessage(format, fmt::make_format_args(args...))) {}
+
+private:
+  /// This is out of line, since each source that formats text itself compiles
+  /// all of fmt, which takes seconds.
+  static std::string formatMessage(fmt::string_view format,
+                                   fmt::format_args args);
 };
 
 /// Runs `action`, and puts `subject` in front of any error that it throws.
