@@ -116,6 +116,16 @@ def test_what_frameworks_print_is_one_op_in_each_type(dtype):
     check_jax(lambda x, g: [function(x, g) for _, function in runnable], *arguments)
 
 
+@pytest.mark.parametrize("op", FOUND)
+def test_it_is_found_after_a_batch_of_one_is_added(op):
+    x, g = ARGUMENTS
+    for function in FOUND[op]:
+        for make in (lambda x: x[0][None], lambda x: x[:1] @ jnp.eye(x.shape[-1])[None]):
+            whole = lambda x, g, function=function, make=make: function(make(x), g)  # noqa: E731
+            assert f"rlx.{op}" in imported(whole, (x, g))
+            check_jax(whole, x, g)
+
+
 def test_a_shift_is_not_moved_past_a_scale():
     check_jax(lambda x, g: (x * lax.rsqrt(mean_square(x) + 1e-6) + g) * g, *ARGUMENTS)
 
@@ -130,6 +140,12 @@ def attend(q, k, v, *, mask=None, fill=-jnp.inf, bias=0, cap=0):
 
 def behind(q, k):
     return jnp.arange(q.shape[1])[:, None] + (k.shape[1] - q.shape[1]) - jnp.arange(k.shape[1])
+
+
+def by_matmul(q, k, v, change=lambda scores: scores):
+    """JAX drops a batch of 1 from the operands of `@`, and broadcasts the product."""
+    q, k, v = (x.swapaxes(1, 2) for x in (q, k, v))
+    return jax.nn.softmax(change(q @ k.mT)) @ v
 
 
 def grouped(q, k, v, m):
@@ -154,6 +170,12 @@ ATTENTIONS = [
     ("boolean", lambda q, k, v, m: attend(q, k, v, mask=behind(q, k) > 0)),
     ("boolean", lambda q, k, v, m: attend(q, k, v, mask=m[0, :, :, :1], fill=-1e30)),
     ("boolean", grouped),
+    ("none", lambda q, k, v, m: by_matmul(q, k, v)),
+    ("none", lambda q, k, v, m: by_matmul(q, k, v, lambda s: 3 * jnp.tanh(s / 8))),
+    ("causal",
+     lambda q, k, v, m: by_matmul(q, k, v, lambda s: jnp.where(behind(q, k) >= 0, s / 8, -1e9))),
+    ("boolean", lambda q, k, v, m: by_matmul(q, k, v, lambda s: jnp.where(m, s, -1e9))),
+    ("bias", lambda q, k, v, m: by_matmul(q, k, v, lambda s: m * 0.5 + s)),
     ("bias", lambda q, k, v, m: attend(q, k, v, bias=jnp.where(m[0], 0.5, -jnp.inf))),
 ]  # fmt: skip
 
@@ -168,6 +190,13 @@ def test_attention(kind, function, batch):
     assert line.startswith("rlx.attention")
     assert re.findall(r"mask_kind = (\w+)", line) == [kind] * (kind != "none")
     check_jax(function, *arguments)
+
+
+def test_scores_that_a_mask_repeats_are_not_those_of_one_attention():
+    def function(x, mask):
+        return jax.nn.softmax(jnp.where(mask, x @ x.mT, -1e9)) @ x
+
+    check_jax(function, random((1, 4, 5, 8)), random((3, 4, 5, 5), bool))
 
 
 def test_attention_whose_weights_are_also_wanted_stays_as_it_is():

@@ -24,7 +24,24 @@ static Value broadcastInDim(Importer &b, Value x, ArrayRef<int64_t> dims,
   return b.expand(x, shape);
 }
 
+/// Whether `op` gives a tensor of data its axes of extent 1, as JAX does after
+/// a matmul with a batch of one. A vector, or what is broadcast further, is
+/// rather a scale or a mask.
+static bool onlyAddsAxes(hlo::BroadcastInDimOp op) {
+  auto type = cast<RankedTensorType>(op.getOperand().getType());
+  return type.getRank() > 1 && type.hasStaticShape() &&
+         type.getNumElements() == op.getType().getNumElements() &&
+         llvm::is_sorted(op.getBroadcastDimensions()) &&
+         llvm::none_of(op->getUsers(),
+                       llvm::IsaPred<hlo::BroadcastInDimOp,
+                                     hlo::DynamicBroadcastInDimOp>);
+}
+
 static LogicalResult importBroadcast(hlo::BroadcastInDimOp op, Importer &b) {
+  // An expand would be absorbed by only some of its users. Raising would then
+  // not see that they all read one tensor.
+  if (onlyAddsAxes(op))
+    return b.finish(b.reshape(op.getOperand(), Shape(op.getType().getShape())));
   return b.finish(broadcastInDim(b, op.getOperand(),
                                  op.getBroadcastDimensions(),
                                  Shape(op.getType().getShape())));
