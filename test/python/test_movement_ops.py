@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from harness import BF16, random
+from harness import BF16, random, run, tensor_type
 from oracle import RUNS, check, check_text, gradients
 
 NAN, INF = np.nan, np.inf
@@ -211,3 +211,14 @@ def test_scatter_goes_in_order_and_drops(kind, dtype):
         old[:] = combine.get(kind, lambda _, new: new)(old, updates[:, u])
     check(f"scatter kind = {kind} axis = -2", [x, indices, updates], expected)
     check(f"scatter kind = {kind} axis = 1", [x, indices[:0], updates[:, :0]], x)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2", BF16], ids=str)
+def test_an_iota_of_floats_is_rounded_once(dtype):
+    with np.errstate(over="ignore"):
+        expected = np.arange(70_001).astype("f4").astype(dtype)
+    type = tensor_type(expected)
+    text = f"""func.func @main() -> {type} {{
+      %y = rlx.iota [70001] axis = 0 : {type}
+      return %y : {type} }}"""
+    np.testing.assert_array_equal(run(text, [])[0], expected)

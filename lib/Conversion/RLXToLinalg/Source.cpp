@@ -19,10 +19,15 @@ static void lowerConstant(ConstantOp op, LinalgBuilder &b) {
 }
 
 static void lowerIota(IotaOp op, LinalgBuilder &b) {
+  int64_t axis = normalizeAxis(op.getAxis(), getRank(op));
+  Type type = op.getType().getElementType();
+  // Many processors convert only vectors of 32-bit integers to floats.
+  bool isShort = isa<FloatType>(type) && !op.getType().isDynamicDim(axis) &&
+                 llvm::isInt<32>(op.getType().getDimSize(axis));
+  Type counter = isShort ? b.getI32Type() : type;
   b.finish(b.build(b.getResultLoops(), [&](ValueRange) {
-    return scalar::fromIndex(
-        b, op.getType().getElementType(),
-        b.getPosition(normalizeAxis(op.getAxis(), getRank(op))));
+    return scalar::convert(b, counter, type,
+                           scalar::fromIndex(b, counter, b.getPosition(axis)));
   }));
 }
 
