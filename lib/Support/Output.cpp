@@ -1,11 +1,9 @@
 #include "rlx/Support/Output.h"
 
-#include "rlx/Runtime/Core/Error.h"
 #include "rlx/Runtime/Core/File.h"
 
 #include <map>
 #include <mutex>
-#include <unistd.h>
 
 using namespace rlxrt;
 
@@ -24,7 +22,7 @@ llvm::Error mlir::rlx::checkOutput(StringRef path) try {
   inputs.reserve(protectedInputs.size());
   for (const auto &[input, role] : protectedInputs)
     inputs.push_back({role, input});
-  NamedFile output{"the output", path == "-" ? "" : path.str()};
+  NamedFile output{"the output", path.str()};
   checkOutputs({&output, 1}, inputs);
   return llvm::Error::success();
 } catch (const std::exception &error) {
@@ -34,14 +32,9 @@ llvm::Error mlir::rlx::checkOutput(StringRef path) try {
 llvm::Error mlir::rlx::writeFile(StringRef path, StringRef contents) try {
   if (llvm::Error error = checkOutput(path))
     return error;
-  if (path == "-") {
-    about("cannot write to the standard output",
-          [&] { FileDescriptor(dup(STDOUT_FILENO)).write(asBytes(contents)); });
-  } else {
-    OutputFile file(path.str());
-    file.write(asBytes(contents));
-    file.commit();
-  }
+  OutputFile file(path.str());
+  file.write(asBytes(contents));
+  file.commit();
   return llvm::Error::success();
 } catch (const std::exception &error) {
   return llvm::createStringError(llvm::Twine(error.what()));

@@ -124,6 +124,16 @@ def test_a_name_wins_over_a_position():
     assert tool("rlx-run", "-", W, "--parameters=x.safetensors", input=named).stdout == PRINTED
 
 
+def test_a_dash_is_the_standard_output(tmp_path):
+    compiled = subprocess.check_output([BIN / "rlx-compile", "m.mlir", "-o", "-"])
+    assert subprocess.check_output([BIN / "rlx-run", "-", X, W], input=compiled).decode() == PRINTED
+    assert not (tmp_path / "-").exists()
+    with (tmp_path / "m.mlir").open("a") as source:
+        command = [BIN / "rlx-compile", "m.mlir", "-o", "-"]
+        done = subprocess.run(command, stdout=source, stderr=subprocess.PIPE, text=True)
+    assert_refused(done, "are one file")
+
+
 def test_an_artifact_holds_no_weights():
     save_file({"arg1": -W_VALUE}, "w.safetensors")
     assert (

@@ -10,7 +10,9 @@ int main(int argc, char **argv) {
   rlxtool::ProgramFlags flags;
   flags.addTo(app, "StableHLO or rlx IR, or - for the standard input");
   std::string outputPath;
-  app.add_option("-o", outputPath, "The artifact to write")->required();
+  app.add_option("-o", outputPath,
+                 "The artifact to write, or - for the standard output")
+      ->required();
   app.add_option("--stop-after", flags.lastStage,
                  "Write the IR after this stage: import, prepare, fuse, "
                  "schedule, hoist, plan or generate");

@@ -138,7 +138,8 @@ void checkOutputs(std::span<const NamedFile> outputs,
     seen.emplace(identify(input.path == "-" ? "/dev/stdin" : input.path),
                  &input);
   for (const NamedFile &output : outputs) {
-    std::string identity = identify(output.path);
+    std::string identity =
+        identify(output.path == "-" ? "/dev/stdout" : output.path);
     auto [first, isNew] = seen.emplace(identity, &output);
     if (!isNew && !identity.empty())
       throw Error("{} '{}' and {} '{}' are one file, which would be "
@@ -151,8 +152,11 @@ void checkOutputs(std::span<const NamedFile> outputs,
 OutputFile::OutputFile(std::string name) : path(std::move(name)) {
   namespace fs = std::filesystem;
   std::error_code error;
-  fs::file_status status = fs::status(path, error);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
+  fs::file_status status =
+      path == "-" ? fs::file_status() : fs::status(path, error);
+  if (path == "-") {
+    file = FileDescriptor(dup(STDOUT_FILENO));
+  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     file = FileDescriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     // Write through a symbolic link, and not over it.
@@ -183,7 +187,9 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(Bytes bytes) {
-  about(fmt::format("cannot write '{}'", path), [&] { file.write(bytes); });
+  about(path == "-" ? "cannot write to the standard output"
+                    : fmt::format("cannot write '{}'", path),
+        [&] { file.write(bytes); });
 }
 
 void OutputFile::commit(bool isDurable) {

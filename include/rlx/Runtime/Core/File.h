@@ -77,6 +77,7 @@ void checkOutputs(std::span<const NamedFile> outputs,
                   std::span<const NamedFile> inputs);
 
 /// A file that appears under its name, whole, when it is committed, or never.
+/// The name `-` is the standard output.
 class OutputFile {
 public:
   explicit OutputFile(std::string path);
