@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/ChooseToolchain.cmake)
 # LLVM's package configuration needs C to be enabled.
-project(RLX VERSION 0.1.0 LANGUAGES C CXX)
+project(RLX VERSION 0.2.0 LANGUAGES C CXX)
 
 option(RLX_BUILD_COMPILER "Without it only the runtime and rlx-run are built, which need no LLVM" ON)
 option(RLX_BUILD_TESTS "Build the unit tests and configure lit" ${RLX_BUILD_COMPILER})

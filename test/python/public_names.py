@@ -8,7 +8,7 @@ import rlx
 from checkout import OPS, ROOT
 from harness import BIN, tool
 
-MODULES = ["rlx", "rlx.jax", "rlx.kernels", "rlx.mesh", "rlx.torch"]
+MODULES = ["rlx", "rlx.jax", "rlx.kernels", "rlx.mesh", "rlx.onnx", "rlx.torch"]
 # These pages are for those who work on RLX, and a pass that only they show may change.
 INNER = ["architecture", "backends", "design", "developing", "walkthrough"]
 
@@ -47,7 +47,8 @@ def list_python():
         for name in module.__all__:
             yield from list_callable(f"{path}.{name}", item := getattr(module, name))
             if inspect.isclass(item):
-                members = set(dir(item)) | set(inspect.get_annotations(item))
+                own = [base for base in item.__mro__ if base.__module__ != "builtins"]
+                members = set(inspect.get_annotations(item)).union(*map(vars, own))
                 for member in sorted(m for m in members if not m.startswith("_")):
                     found = inspect.getattr_static(item, member, None)
                     yield from list_callable(f"{path}.{name}.{member}", found)

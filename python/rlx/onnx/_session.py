@@ -38,7 +38,7 @@ class NodeArg:
     shape: list[int | str | None]
 
     @staticmethod
-    def read(given: onnx.ValueInfoProto) -> NodeArg:
+    def _read(given: onnx.ValueInfoProto) -> NodeArg:
         tensor = given.type.tensor_type
         element = onnx.TensorProto.DataType.Name(tensor.elem_type).lower()
         shape = [
@@ -94,10 +94,10 @@ class InferenceSession:
 
     def get_inputs(self) -> list[NodeArg]:
         names = {port.name for port in self._model.inputs}
-        return [NodeArg.read(x) for x in self._model.proto.graph.input if x.name in names]
+        return [NodeArg._read(x) for x in self._model.proto.graph.input if x.name in names]
 
     def get_outputs(self) -> list[NodeArg]:
-        return [NodeArg.read(x) for x in self._model.proto.graph.output]
+        return [NodeArg._read(x) for x in self._model.proto.graph.output]
 
     def get_providers(self) -> list[str]:
         return ["RLXExecutionProvider"]
