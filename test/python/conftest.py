@@ -1,7 +1,9 @@
-"""The op tests also run on emulated GPUs and Arm: a seeded sample, or all with `--gpu-share=1`."""
+"""Chooses seeded samples: of the op tests for emulated GPUs and Arm, and of the long suites."""
 
+import math
 import os
 import random
+from collections import defaultdict
 
 import pytest
 
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--gpus", default=",".join([*harness.GPUS, "cpu:neoverse-v1"]), help="their targets"
     )
+    parser.addoption("--long-share", type=float, default=1, help="the share of each long suite")
     parser.addoption("--link-faults", type=int, default=12, help="how many are injected")
 
 
@@ -64,5 +67,18 @@ def is_chosen(item, share):
     return parameters.get("target", "cpu") == "cpu" and random.Random(item.nodeid).random() < share
 
 
+def list_unsampled(items, share):
+    """Each test that is marked `long` keeps that share of its cases, and at least one."""
+    suites = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("long"):
+            suites[item.nodeid.partition("[")[0]].append(item)
+    for name, cases in suites.items():
+        random.Random(name).shuffle(cases)
+        yield from cases[max(1, math.ceil(share * len(cases))) :]
+
+
 def pytest_collection_modifyitems(config, items):
-    items[:] = [item for item in items if is_chosen(item, config.getoption("gpu_share"))]
+    chosen = [item for item in items if is_chosen(item, config.getoption("gpu_share"))]
+    unsampled = set(list_unsampled(chosen, config.getoption("long_share")))
+    items[:] = [item for item in chosen if item not in unsampled]

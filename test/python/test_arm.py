@@ -81,6 +81,7 @@ MODELS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["cpu:neoverse-n1", "cpu:neoverse-v1"])
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model(name, target, tmp_path, inference):

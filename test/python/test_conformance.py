@@ -25,30 +25,20 @@ EXPLAINED = [
 
 
 @pytest.mark.skipif(not (SUITE / "run.py").exists(), reason=f"there is no suite in {SUITE}")
-@pytest.mark.parametrize("target", ["cpu", "interpreter"])
-def test_only_the_explained_programs_fail(target):
-    command = [sys.executable, "-B", SUITE / "run.py", "--rlx-run", BIN / "rlx-run", "-j1"]
-    report = subprocess.run([*command, "--", f"--target={target}"], capture_output=True, text=True)
-    failures = dict(re.findall(r"^FAIL (\w+): (\w+)", report.stdout, re.M))
-    assert failures.items() <= dict.fromkeys(EXPLAINED, "wrong").items(), report.stdout
-    assert re.search(r"^\d{4,} passed", report.stdout, re.M), report.stderr
-
-
-@pytest.mark.skipif(not (SUITE / "run.py").exists(), reason=f"there is no suite in {SUITE}")
-@pytest.mark.parametrize("target", [*GPUS, "cpu:neoverse-n1", "cpu:neoverse-v1"])
-def test_a_sample_under_emulation(target, request):
+@pytest.mark.parametrize(
+    "target", ["cpu", "interpreter", *GPUS, "cpu:neoverse-n1", "cpu:neoverse-v1"]
+)
+def test_only_the_explained_programs_fail(target, request):
+    """All run on this processor, and a seeded sample elsewhere."""
     require_tools(target)
     names = sorted(path.stem for path in SUITE.glob("cases/*.mlir"))
+    options = request.config.option
+    share = {"cpu": 1, "interpreter": options.long_share}.get(target, options.gpu_share)
+    chosen = random.Random(target).sample(names, math.ceil(len(names) * share))
     runner = arm.__file__ if target in arm.PROCESSORS else BIN / "rlx-run"
-    count = math.ceil(len(names) * request.config.getoption("gpu_share"))
-    chosen = set(random.Random(target).sample(names, count)) - set(EXPLAINED)
     command = [sys.executable, "-B", SUITE / "run.py", "--rlx-run", runner, "-j1"]
-    command += [
-        "-k",
-        f"^({'|'.join(chosen)})$",
-        "--",
-        f"--target={target}",
-        *get_emulation_flags(target),
-    ]
-    report = subprocess.run(command, capture_output=True, text=True)
-    assert re.search(rf"^{len(chosen)} passed, 0 failed", report.stdout, re.M), report.stdout
+    command += ["-k", f"^({'|'.join(chosen)})$", "--", f"--target={target}"]
+    report = subprocess.run(command + get_emulation_flags(target), capture_output=True, text=True)
+    failures = dict(re.findall(r"^FAIL (\w+): (\w+)", report.stdout, re.M))
+    assert failures.items() <= dict.fromkeys(EXPLAINED, "wrong").items(), report.stdout
+    assert re.search(rf"^{len(chosen) - len(failures)} passed", report.stdout, re.M), report.stderr

@@ -57,6 +57,7 @@ def check(request, tmp_path_factory):
     return check
 
 
+@pytest.mark.long
 def test_the_bundle_passes_until_something_is_wrong(check):
     done = check()
     assert done.returncode == 0 and " passed, 0 failed" in done.stdout, done.stdout + done.stderr
@@ -115,6 +116,7 @@ def draw_case(rng):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["cuda:sm_90a", GPUS[1]])
 def test_the_bundle_has_each_schedule_that_is_chosen(target):
     require_tools(target)

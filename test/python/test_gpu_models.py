@@ -31,6 +31,7 @@ def test_small_model(name, target, tmp_path, capfd):
     assert capfd.readouterr().err.count("copies to the host") == (2 if name == "gpt2" else 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FULL_SIZE)
 def test_full_size_model_assembles_without_spills(name, tmp_path):
     model = FULL_SIZE[name]().eval()
@@ -42,6 +43,7 @@ def test_full_size_model_assembles_without_spills(name, tmp_path):
         assert "matmul" in check_resources(tmp_path / "m.rlx", target)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["cuda:sm_90", "cuda:sm_90a", "rocm:gfx942"])
 @pytest.mark.parametrize("name", ["bert", "resnet", "llama", "llama_int4"])
 def test_no_spills_in_half_precision(name, target, tmp_path):

@@ -12,9 +12,13 @@ from kernel_cases.resources import check_resource
 from rlx.kernels import get_kernel, registry
 
 TARGETS = {target.partition(":")[0]: target for target in GPUS}
+SPECS = [
+    spec if spec.backend == "cpu" else pytest.param(spec, marks=pytest.mark.long)
+    for spec in registry.all_specs()
+]
 
 
-@pytest.mark.parametrize("spec", registry.all_specs(), ids=lambda s: f"{s.op}-{s.backend}")
+@pytest.mark.parametrize("spec", SPECS, ids=lambda s: f"{s.op}-{s.backend}")
 def test_operator(spec, monkeypatch):
     if spec.backend in TARGETS and not has_toolkit(TARGETS[spec.backend]):
         pytest.skip("NVIDIA's toolkit is not installed")

@@ -184,6 +184,7 @@ def test_a_question_cannot_end_its_turn():
     assert given.decode(tokens) == question.join(turn)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", [chat.MODEL_NAME, "openai-community/gpt2"])
 def test_published_models_chat(tmp_path, name):
     tokenizer = fetch(hf.AutoTokenizer, name)

@@ -284,6 +284,7 @@ def inject_fault(seed, folder):
     assert ended - (folder / "fault").stat().st_mtime < TIMEOUT + 5, case
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seeds", [range(50), range(50, 100)])
 def test_seeded_faults_end_the_job_and_name_the_rank(seeds, tmp_path):
     (tmp_path / "m.mlir").write_text(WITH_BOARD)

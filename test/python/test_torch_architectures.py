@@ -104,6 +104,7 @@ def compare(model, args, kwargs, **options):
         torch.testing.assert_close(got, expected, rtol=0, atol=1e-3 * expected.abs().max().item())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", MODELS)
 def test_results_and_gradients(name):
     compare(*in_training(*MODELS[name]()), backend="rlx")

@@ -85,6 +85,7 @@ def train_torch():
             rlx.torch.train(model, lambda m, x: m(x).sum(), data[0], batch=4, learning_rate=1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["train_jax", "train_torch"])
 def test_on_two_ranks(name):
     program = f"import test_training_calls as own; own.{name}()"
