@@ -1,12 +1,16 @@
 """What the checkout and this host have. Unlike `harness`, it is quick to import."""
 
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RLX_BUILD_DIR", ROOT / "build"))
+IS_X86 = platform.machine() == "x86_64"
+# The oldest processor of this host's architecture.
+BASELINE = "cpu:x86-64" if IS_X86 else "cpu:aarch64"
 SIMULATOR = BUILD / "lib/libChipSimulator.so"
 REFERENCE = (ROOT / "docs/reference/ops.md").read_text()
 OPS = re.findall(r"^#+ `rlx\.(\w+)`", REFERENCE, re.M)

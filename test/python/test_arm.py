@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 
 import arm
 import rlx
-from checkout import require_tools
+from checkout import BASELINE, require_tools
 from harness import BF16, random, tool
 from machine_code import read_sections, run_llvm
 from torch_models import text
@@ -108,7 +108,7 @@ def test_a_model(name, target, tmp_path, inference):
     floats = model(*inputs).numpy()
     assert measure(run_on_arm(), floats) <= 1e-5
     # Without SSSE3, x86 takes the weights as Arm does: none are scaled down to be summed in pairs.
-    rlx.torch.export(program, (), tmp_path / "x86.rlx", target="cpu:x86-64", quantize="int8")
+    rlx.torch.export(program, (), tmp_path / "x86.rlx", target=BASELINE, quantize="int8")
     expected, got = rlx.load(tmp_path / "x86.rlx")(*inputs), run_on_arm(quantize="int8")
     print(f"{measure(got, expected):.1e} from x86, and {measure(got, floats):.1e} from f32")
     assert measure(got, expected) <= 1e-5

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from checkout import BASELINE
 from harness import BF16, random
 from oracle import check, check_text, exactly, gradients
 
@@ -120,7 +121,7 @@ LONG_CASES = [
 @pytest.mark.parametrize("case", LONG_CASES, ids=Attention.attributes)
 def test_long_attention(case):
     *inputs, _ = case.operands()
-    runs = [(["--target=cpu"], False), (["--target=cpu"], True), (["--target=cpu:x86-64"], False)]
+    runs = [(["--target=cpu"], False), (["--target=cpu"], True), ([f"--target={BASELINE}"], False)]
     op = f"attention {case.attributes()}"
     check(op, inputs + case.masks(), exactly(case, *inputs), runs=runs)
 

@@ -1,7 +1,6 @@
 """What each release has stored in test/Compatibility still works. Those files never change."""
 
 import json
-import platform
 import re
 import shutil
 import subprocess
@@ -14,11 +13,11 @@ from scipy.special import softmax
 
 import public_names
 import rlx
-from checkout import ROOT
+from checkout import IS_X86, ROOT
 from harness import assert_close, random, run, tool
 from ranks import rlx_run, run_on
 
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the artifact is for x86-64")
+needs_x86 = pytest.mark.skipif(not IS_X86, reason="the artifact is for x86-64")
 X, SHIFT, W = random((3000, 24)), random((3000, 1)), random((24, 40))
 # It has the sources that all releases' files are made from.
 FIRST = ROOT / "test/Compatibility/0.1"

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 import rlx
+from checkout import BASELINE
 from harness import BF16, assert_close, random, run, tensor_type, tool
 from oracle import make_program
 from test_matmul import TARGETS
@@ -52,7 +53,7 @@ def test_random_geometry(seed):
     x = random((choose(1, 2), groups * inputs, *size), dtype)
     w = random((groups * outputs, inputs, *kernel), dtype, 1)
     geometry = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
-    target = choose("cpu", "cpu", "cpu:x86-64")
+    target = choose("cpu", "cpu", BASELINE)
     check(x, w, target, is_weight=choose(True, False), dynamic=seed % 3 == 0, **geometry)
 
 

@@ -5,12 +5,17 @@ import pytest
 import torch
 
 import rlx
-from checkout import host_has
+from checkout import BASELINE, host_has
 from harness import BF16, assert_close, random, run, tensor_type
 from oracle import check, check_text
 
-NEWER = {"x86-64-v3": "avx2", "x86-64-v4": "avx512bw", "alderlake": "avx_vnni"}
-PROCESSORS = ["cpu", "cpu:x86-64", "cpu:x86-64-v2"]
+NEWER = {
+    "x86-64-v2": "sse4_2",
+    "x86-64-v3": "avx2",
+    "x86-64-v4": "avx512bw",
+    "alderlake": "avx_vnni",
+}
+PROCESSORS = ["cpu", BASELINE]
 PROCESSORS += [f"cpu:{name}" for name, feature in NEWER.items() if host_has(feature)]
 STATIC = [([f"--target={name}"], False) for name in ("interpreter", "cpu", "minimal")]
 

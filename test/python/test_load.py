@@ -190,7 +190,12 @@ ADD = """func.func @main(%x: tensor<64xf32>, %w: tensor<64xf32>) -> tensor<64xf3
 
 
 @pytest.mark.parametrize(
-    "processors", ["x86-64,x86-64-v3,x86-64-v4", "x86-64-v4,x86-64-v3,x86-64", "neoverse-n1, host"]
+    "processors",
+    [
+        "x86-64,x86-64-v3,x86-64-v4,aarch64",
+        "aarch64,x86-64-v4,x86-64-v3,x86-64",
+        "neoverse-n1, host",
+    ],
 )
 def test_one_file_has_the_weights_and_code_for_several_processors(processors, tmp_path):
     x, w = np.arange(64, dtype="f4"), np.full(64, 0.5, "f4")

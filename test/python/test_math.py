@@ -4,12 +4,13 @@ import jax
 import numpy as np
 import pytest
 
+from checkout import BASELINE
 from harness import run
 from math_accuracy import FUNCTIONS, program, worst_error
 
 
 @pytest.mark.parametrize("kind", FUNCTIONS)
-@pytest.mark.parametrize("target", ["cpu", "cpu:x86-64"])
+@pytest.mark.parametrize("target", ["cpu", BASELINE])
 def test_within_3_ulp(kind, target):
     spread = np.arange(0, 2**32, 8191, dtype=np.uint32).view(np.float32)
     # Around where results overflow, turn subnormal, vanish or change their formula.

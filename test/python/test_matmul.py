@@ -5,12 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from checkout import host_has
+from checkout import BASELINE, host_has
 from harness import BF16, assert_close, check_jax, random, run, split_weights
 
 TARGETS = [
     "cpu",
-    "cpu:x86-64",
+    BASELINE,
     pytest.param(
         "cpu:x86-64-v3", marks=pytest.mark.skipif(not host_has("avx2"), reason="needs AVX2")
     ),

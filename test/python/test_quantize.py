@@ -13,6 +13,7 @@ import transformers
 from torch import nn
 
 import rlx
+from checkout import IS_X86
 from chips import GENEROUS, list_ops, save_target
 from harness import assert_close, random, run, tool
 from rlx import ops
@@ -34,7 +35,7 @@ def make_mlp():
     return nn.Sequential(nn.Linear(64, 96), nn.GELU(), nn.Linear(96, 30, bias=False))
 
 
-@pytest.mark.parametrize("target", ["cpu", "interpreter", "minimal", "cpu:x86-64-v2"])
+@pytest.mark.parametrize("target", ["cpu", "interpreter", "minimal", *["cpu:x86-64-v2"] * IS_X86])
 def test_a_layer_follows_its_formula(target):
     x, w = random((9, 64)), random((64, 40))
     x[1], x[2], x[3], w[:, 5] = 0, abs(x[2]), x[3] * 1e30, 0
@@ -45,6 +46,7 @@ def test_a_layer_follows_its_formula(target):
     scale = abs(w).max(0) / 127 + 1e-37
     flags = Path("/proc/cpuinfo").read_text().split()
     in_pairs = "v2" in target or ("avx512_vnni" if "avx512f" in flags else "avx_vnni") not in flags
+    in_pairs &= IS_X86
     if in_pairs:
         scale = np.maximum(scale, abs(w[::2] + w[1::2]).max(0) / 128)
     codes = np.rint(w / scale)

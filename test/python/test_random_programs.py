@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from jax import export
 
-from checkout import host_has
+from checkout import BASELINE, host_has
 from harness import random, run, split_weights
 from programs import EXTENTS, Generator, run_in_xla
 
@@ -30,7 +30,7 @@ def test_random_program(seed):
     exported = export.export(jax.jit(function, keep_unused=True))(*types)
     expected = run_in_xla(exported, arguments)
     inputs, weights = split_weights(arguments, [2, 3] if seed % 2 else [])
-    targets = ["cpu", "cpu", "minimal", "cpu:x86-64"]
+    targets = ["cpu", "cpu", "minimal", BASELINE]
     targets.append("cpu:x86-64-v3" if host_has("avx2") else "cpu")
     flags = [f"--target={targets[seed % len(targets)]}"]
     results = run(exported.mlir_module(), inputs, len(expected), weights=weights, flags=flags)

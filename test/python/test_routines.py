@@ -7,10 +7,11 @@ import pytest
 import scipy.linalg
 from jax import lax
 
+from checkout import BASELINE
 from harness import random, run
 
 # Each has vectors of another width.
-TARGETS = ["cpu", "cpu:x86-64"]
+TARGETS = ["cpu", BASELINE]
 
 
 def compute(function, *inputs, flags=()):

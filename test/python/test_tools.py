@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from checkout import host_has
+from checkout import IS_X86, host_has
 from harness import BF16, BIN, assert_close, random, run, tensor_type, tool
 
 AFFINE = """
@@ -187,7 +187,7 @@ def test_refuses_a_damaged_artifact(tmp_path, damage, phrase):
     assert_refused(tool("rlx-run", "bad.rlx", X, W), "bad.rlx", phrase)
 
 
-@pytest.mark.skipif(host_has("xop"), reason="this processor has XOP")
+@pytest.mark.skipif(host_has("xop") or not IS_X86, reason="it needs an x86-64 without XOP")
 def test_refuses_an_artifact_for_another_processor():
     assert tool("rlx-compile", "m.mlir", "--target=cpu:bdver2", "-o", "x.rlx").returncode == 0
     assert_refused(tool("rlx-run", "x.rlx", X, W), "cpu:bdver2", "this host lacks", "xop")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import rlx
-from checkout import SIMULATOR, get_emulation_flags, has_toolkit, host_has
+from checkout import BASELINE, SIMULATOR, get_emulation_flags, has_toolkit, host_has
 from random_target import RandomTarget, describe_chip
 
 REFUSED = "refused"
@@ -23,7 +23,7 @@ def choose_target(seed, kinds):
     kind, turn = kinds[seed % len(kinds)], seed // len(kinds)
     options = [RandomTarget(seed).text if kind == "random" else kind]
     if kind == "cpu":
-        options = ["cpu", "cpu", "cpu:x86-64", *["cpu:x86-64-v3"] * host_has("avx2")]
+        options = ["cpu", "cpu", BASELINE, *["cpu:x86-64-v3"] * host_has("avx2")]
     elif kind == "chip":
         options = [describe_chip(seed)]
     elif kind == "gpu":
