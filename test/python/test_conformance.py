@@ -32,6 +32,7 @@ def test_only_the_explained_programs_fail(target, request):
     """All run on this processor, and a seeded sample elsewhere."""
     require_tools(target)
     names = sorted(path.stem for path in SUITE.glob("cases/*.mlir"))
+    assert len(names) >= 1000
     options = request.config.option
     share = {"cpu": 1, "interpreter": options.long_share}.get(target, options.gpu_share)
     chosen = random.Random(target).sample(names, math.ceil(len(names) * share))
