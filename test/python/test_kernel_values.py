@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from checkout import has_toolkit
+from checkout import require_tools
 from harness import GPUS
 from kernel_cases import CASES, Draw
 from kernel_cases.calls import Call
@@ -20,8 +20,7 @@ SPECS = [
 
 @pytest.mark.parametrize("spec", SPECS, ids=lambda s: f"{s.op}-{s.backend}")
 def test_operator(spec, monkeypatch):
-    if spec.backend in TARGETS and not has_toolkit(TARGETS[spec.backend]):
-        pytest.skip("NVIDIA's toolkit is not installed")
+    require_tools(TARGETS.get(spec.backend, "cpu"))
     monkeypatch.setenv("RLX_KERNELS_EMULATE", "1")
     if spec.group in ("communication", "spatial"):
         return check_resource(spec)

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from harness import BF16, random, run, tensor_type
+from harness import BF16, random
 from oracle import RUNS, check, check_text, gradients
 
 NAN, INF = np.nan, np.inf
@@ -217,8 +217,4 @@ def test_scatter_goes_in_order_and_drops(kind, dtype):
 def test_an_iota_of_floats_is_rounded_once(dtype):
     with np.errstate(over="ignore"):
         expected = np.arange(70_001).astype("f4").astype(dtype)
-    type = tensor_type(expected)
-    text = f"""func.func @main() -> {type} {{
-      %y = rlx.iota [70001] axis = 0 : {type}
-      return %y : {type} }}"""
-    np.testing.assert_array_equal(run(text, [])[0], expected)
+    check_text("rlx.iota [70001] axis = 0 : {r}", [], expected, tolerance=0, runs=[([], False)])

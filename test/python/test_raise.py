@@ -43,6 +43,7 @@ FOUND = {
         lambda x, g: centered(x) / jnp.sqrt(x.var(-1, keepdims=True) + 0.5) * g,
     ],
 }
+SPELLINGS = [(op, f) for op, fs in FOUND.items() for f in fs]
 
 LOOKALIKES = [
     lambda x, g: jnp.exp(x - x.max(-1, keepdims=True)) / jnp.exp(x).sum(-1, keepdims=True),
@@ -68,7 +69,7 @@ def imported_ops(function):
     return re.findall(r"= rlx\.(?!constant)(\w+(?: \w+)?)", imported(function, ARGUMENTS))
 
 
-@pytest.mark.parametrize(("op", "function"), [(op, f) for op, fs in FOUND.items() for f in fs])
+@pytest.mark.parametrize(("op", "function"), SPELLINGS)
 def test_becomes_one_op(op, function):
     assert imported_ops(function) == [op]
     check_jax(function, *ARGUMENTS)
@@ -116,14 +117,18 @@ def test_what_frameworks_print_is_one_op_in_each_type(dtype):
     check_jax(lambda x, g: [function(x, g) for _, function in runnable], *arguments)
 
 
-@pytest.mark.parametrize("op", FOUND)
-def test_it_is_found_after_a_batch_of_one_is_added(op):
-    x, g = ARGUMENTS
-    for function in FOUND[op]:
-        for make in (lambda x: x[0][None], lambda x: x[:1] @ jnp.eye(x.shape[-1])[None]):
-            whole = lambda x, g, function=function, make=make: function(make(x), g)  # noqa: E731
-            assert f"rlx.{op}" in imported(whole, (x, g))
-            check_jax(whole, x, g)
+@pytest.mark.parametrize(
+    "add_batch",
+    [lambda x: x[0][None], lambda x: x[:1] @ jnp.eye(x.shape[-1])[None]],
+    ids=["index", "matmul"],
+)
+@pytest.mark.parametrize(("op", "function"), SPELLINGS)
+def test_it_is_found_after_a_batch_of_one_is_added(op, function, add_batch):
+    def whole(x, g):
+        return function(add_batch(x), g)
+
+    assert f"rlx.{op}" in imported(whole, ARGUMENTS)
+    check_jax(whole, *ARGUMENTS)
 
 
 def test_a_shift_is_not_moved_past_a_scale():

@@ -150,13 +150,14 @@ void checkOutputs(std::span<const NamedFile> outputs,
 }
 
 OutputFile::OutputFile(std::string name) : path(std::move(name)) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  fs::file_status status =
-      path == "-" ? fs::file_status() : fs::status(path, error);
   if (path == "-") {
     file = FileDescriptor(dup(STDOUT_FILENO));
-  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
+    return;
+  }
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::file_status status = fs::status(path, error);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
     file = FileDescriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     // Write through a symbolic link, and not over it.
